@@ -1,0 +1,50 @@
+"""Background greenlets that never die unnoticed, and a way off the hub for long work."""
+
+import functools
+import logging
+import os
+from collections.abc import Callable
+from typing import ParamSpec, TypeVar
+
+import gevent
+from gevent.threadpool import ThreadPool
+
+P = ParamSpec("P")
+T = TypeVar("T")
+log = logging.getLogger(__name__)
+
+
+def watched(work: Callable[P, object], *args: P.args, **kwargs: P.kwargs) -> gevent.Greenlet:
+    """Start a greenlet that the node cannot do without: if it fails, the process ends."""
+
+    def run() -> None:
+        try:
+            work(*args, **kwargs)
+        except Exception:
+            # A node that limps is worse than one that its supervisor starts afresh.
+            log.exception("Stopping, because a background task failed.")
+            os._exit(70)
+
+    return gevent.spawn(run)
+
+
+@functools.cache
+def _pool() -> ThreadPool:
+    # Not the hub's own pool, where name lookups would queue behind kernels.
+    return ThreadPool(max(4, os.cpu_count() or 1))
+
+
+def offload(work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+    """Run work that mostly releases the GIL in a thread, while the hub goes on serving."""
+
+    def run() -> tuple[T] | Exception:
+        # The pool would print an exception as well as raise it.
+        try:
+            return (work(*args, **kwargs),)
+        except Exception as error:
+            return error
+
+    result: tuple[T] | Exception = _pool().spawn(run).get()
+    if isinstance(result, Exception):
+        raise result
+    return result[0]
