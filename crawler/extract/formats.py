@@ -1,0 +1,47 @@
+"""The types of document that Shoal reads, and how each is recognised."""
+
+from typing import NamedTuple
+
+_OFFICE = "application/vnd.openxmlformats-officedocument."
+
+
+class Format(NamedTuple):
+    name: str  # As `filetype:` knows it.
+    module: str  # Of this package, with a function `read_NAME`.
+    media_types: tuple[str, ...]
+    extensions: tuple[str, ...]
+
+
+FORMATS = (
+    Format("html", "html", ("text/html", "application/xhtml+xml"), ("html", "htm", "xhtml")),
+    Format("txt", "plain", ("text/plain",), ("txt", "text", "rst")),
+    Format("md", "markdown", ("text/markdown", "text/x-markdown"), ("md", "markdown")),
+    Format("pdf", "pdf", ("application/pdf", "application/x-pdf"), ("pdf",)),
+    Format("docx", "office", (_OFFICE + "wordprocessingml.document",), ("docx",)),
+    Format("pptx", "office", (_OFFICE + "presentationml.presentation",), ("pptx",)),
+    Format("xlsx", "office", (_OFFICE + "spreadsheetml.sheet",), ("xlsx",)),
+)
+_BY_MEDIA_TYPE = {name: kind for kind in FORMATS for name in kind.media_types}
+_BY_EXTENSION = {name: kind for kind in FORMATS for name in kind.extensions}
+# What servers say when they do not know.
+_VAGUE = ("application/octet-stream", "binary/octet-stream", "application/zip")
+
+
+def extension_of(url: str) -> str:
+    _, dot, extension = url.partition("?")[0].rpartition("/")[2].rpartition(".")
+    return extension.lower() if dot else ""
+
+
+def format_named(url: str) -> Format | None:
+    return _BY_EXTENSION.get(extension_of(url))
+
+
+def format_of(url: str, content_type: str) -> Format | None:
+    media_type = content_type.partition(";")[0].partition(",")[0].strip().lower()
+    if not media_type:
+        return format_named(url) or FORMATS[0]
+    if media_type in _VAGUE:
+        return format_named(url)
+    if media_type == "text/plain" and extension_of(url) in ("md", "markdown"):
+        return format_named(url)
+    return _BY_MEDIA_TYPE.get(media_type)

@@ -1,0 +1,149 @@
+"""HTML: one parse, then a few selector calls, because a walk in Python would cost far more."""
+
+import re
+from contextlib import suppress
+from datetime import UTC, datetime
+
+from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
+from w3lib.encoding import html_to_unicode
+
+from common.page import Fields
+from common.urls import host_and_port, normalise, url_id
+from crawler.agent import TOKEN
+from crawler.extract.content import main_fields
+from crawler.extract.document import BREAK, Document
+from crawler.extract.links import MAX_ANCHOR_CHARS, Resolver
+
+# A break goes before each tag that parts blocks, so that one call can take all of the text.
+# The alternatives are grouped by their first letter, which makes the search twice as fast.
+_BLOCK_TAG = re.compile(
+    r"<(?=/?(?:a(?:rticle|side|ddress)|b(?:r|lockquote|utton)|c(?:aption|enter)"
+    r"|d(?:iv|[dlt]|etails)|f(?:igure|igcaption|ooter|orm|ieldset)|h(?:[1-6r]|eader)"
+    r"|l(?:i|egend)|main|nav|o(?:l|ption)|p(?:re)?|s(?:ection|ummary)|t(?:[dhr]|able)|ul)[\s/>])",
+    re.I | re.A,
+)
+# XHTML may close these in place, where an HTML parser would let them swallow what follows.
+_SELF_CLOSED = re.compile(
+    r"<(a|script|style|title|iframe|textarea)(?:\s(?:[^<>]*[\s\"'])?)?/>", re.I | re.A
+)
+_REFRESH = re.compile(r"\s*(\d+)[\d.]*\s*[;,\s]\s*(?:url\s*=\s*)?['\"]?([^'\"]+)", re.I | re.A)
+_LANGUAGE = re.compile(r"\s*([a-z]{2,3})(?![a-z])")
+_PLACEHOLDER = re.compile(
+    r"(?:loading|please wait|(?:正在)?加载中?|.{0,60}(?:enable|requires?|启用) ?javascript.{0,60})?\W*",
+    re.I,
+)
+_PERMALINK_MARKS = frozenset(("¶", "#", "§", "🔗", "⚓", "\uf0c1", "\u200b", "∞", "link"))
+_DATE_NAMES = ("article:modified_time", "dcterms.modified", "last-modified", "datemodified")
+_NO_TEXT = frozenset(("script", "style", "svg", "select", "textarea", "noembed", "noframes"))
+_SPECIAL = ",".join(
+    [*sorted(_NO_TEXT), "title,meta,base,link,frame,iframe,noscript,input[type=password i]"]
+)
+_MIN_NOSCRIPT_CHARS = 200  # Shorter ones only ask for JavaScript; longer ones stand in for it.
+
+
+def read_html(body: bytes, url: str, content_type: str) -> Document:
+    return read_markup(html_to_unicode(content_type, body, url=url)[1], url)
+
+
+def read_markup(markup: str, url: str) -> Document:
+    markup = _SELF_CLOSED.sub(r"\g<0></\1>", markup.replace(BREAK, " "))
+    tree = LexborHTMLParser(
+        _BLOCK_TAG.sub(BREAK + "<", markup), options=LexborDocumentOptions.WO_EVENTS
+    )
+    found: dict[str | None, list[LexborNode]] = {}
+    for node in tree.css(_SPECIAL):
+        found.setdefault(node.tag, []).append(node)
+
+    bases = [href for node in found.get("base", ()) if (href := node.attrs.get("href"))]
+    resolver = Resolver((bases and normalise(bases[0], url)) or url)
+    document = Document(Fields("", ""), asks_password="input" in found)
+    titles = [node.text() for node in found.get("title", ()) if not _inside(node, "svg")]
+    date = _read_meta(found.get("meta", []), resolver, url, document)
+    canonical = _canonical(found.get("link", []), resolver, url)
+    for node in (*found.get("frame", ()), *found.get("iframe", ())):
+        if target := resolver.resolve(node.attrs.get("src") or ""):
+            document.links.append((target, ""))
+
+    for tag in (*_NO_TEXT, "title", "iframe"):
+        for node in found.get(tag, ()):
+            node.decompose(recursive=False)
+    _read_links(tree, resolver, document)
+    for node in found.get("noscript", ()):
+        if len(node.text(strip=True)) < _MIN_NOSCRIPT_CHARS:
+            node.decompose(recursive=False)
+
+    if tree.body is not None:
+        document.fields = main_fields(tree.body)
+    fields = document.fields
+    fields.title = titles[0].strip() if titles else ""
+    fields.date, fields.canonical = date, canonical
+    root = tree.root.attributes if tree.root else {}
+    if language := _LANGUAGE.match((root.get("lang") or root.get("xml:lang") or "").lower()):
+        fields.lang = language[1]
+    if "script" in found and "frame" not in found and len(fields.text) < 200:
+        has_menu = any(text for _, text in document.links)
+        document.needs_script = not has_menu and bool(_PLACEHOLDER.fullmatch(fields.text))
+    return document
+
+
+def _inside(node: LexborNode, tag: str) -> bool:
+    parent = node.parent
+    while parent is not None and parent.tag != tag:
+        parent = parent.parent
+    return parent is not None
+
+
+def _read_meta(nodes: list[LexborNode], resolver: Resolver, url: str, document: Document) -> int:
+    """Note the robots rules and any refresh. Return the date that the page gives, or 0."""
+    date = 0
+    for node in nodes:
+        attributes = node.attributes
+        name = attributes.get("name") or attributes.get("property") or attributes.get("http-equiv")
+        name = (name or attributes.get("itemprop") or "").strip().lower()
+        content = attributes.get("content") or ""
+        if name in ("robots", TOKEN):
+            document.robots.append(content)
+        elif name in _DATE_NAMES:
+            with suppress(ValueError):
+                moment = datetime.fromisoformat(content.strip())
+                date = max(0, int(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()))
+        elif name == "refresh" and (refresh := _REFRESH.match(content)):
+            target = resolver.resolve(refresh[2])
+            if not target or target == url or _inside(node, "noscript"):
+                continue
+            document.links.append((target, ""))
+            if not refresh[1].strip("0"):
+                document.refresh = document.refresh or target
+    return date
+
+
+def _canonical(nodes: list[LexborNode], resolver: Resolver, url: str) -> int:
+    for node in nodes:
+        if "canonical" in (node.attrs.get("rel") or "").lower().split():
+            target = resolver.resolve(node.attrs.get("href") or "")
+            if target and target != url and host_and_port(target)[0] == host_and_port(url)[0]:
+                return url_id(target)
+            break
+    return 0
+
+
+def _read_links(tree: LexborHTMLParser, resolver: Resolver, document: Document) -> None:
+    """Collect the links, and take permalink marks out of the page."""
+    resolve, links = resolver.resolve, document.links
+    for node in tree.css("a[href],area[href]"):
+        attributes = node.attributes
+        href = attributes.get("href") or ""
+        text = node.text_lexbor()
+        if "#" in href and text.strip() in _PERMALINK_MARKS and (href[0] == "#" or len(text) < 4):
+            node.decompose(recursive=False)
+            text = ""
+        if not (target := resolve(href)):
+            continue
+        if "rel" in attributes and "nofollow" in (attributes["rel"] or "").lower():
+            document.nofollow.append(target)
+            continue
+        if not (text := " ".join(text.split())):
+            image = node.first_child
+            labelled = image.attributes if image is not None and image.tag == "img" else attributes
+            text = " ".join((labelled.get("alt") or "").split())
+        links.append((target, text[:MAX_ANCHOR_CHARS]))
