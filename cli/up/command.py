@@ -1,0 +1,80 @@
+"""The `shoal up` command."""
+
+from typing import Any
+from urllib.parse import quote
+
+import click
+
+from cli.folder import DataFolder
+from cli.kernels import is_compiled, kernel_cache
+from cli.options import FIELDS, setting_option
+from cli.ports import check_port, free_port
+from cli.roles import with_secrets
+from cli.terminal import counted, say
+from cli.up.record import claim, recall
+from cli.up.supervisor import Supervisor
+from common.messages.api import Status
+from common.settings import Settings
+
+# The supervisor decides these itself, or they mean nothing on one machine.
+_NOT_OPTIONS = ("name", "masters", "grow", "replica", "tls_cert", "tls_key", "tls_ca")
+_MASTER_PORTS = ("web_port", "node_port")
+_OPTIONS = [
+    setting_option(name, default=None, show_default="a free port")
+    if name in _MASTER_PORTS
+    else setting_option(name)
+    for name in FIELDS
+    if name not in _NOT_OPTIONS
+]
+
+
+@click.command(params=[*_OPTIONS])
+@click.argument("seeds", nargs=-1, metavar="[SEED]...")
+@click.option(
+    "--crawlers",
+    type=click.IntRange(0, 64),
+    metavar="N",
+    default=1,
+    show_default=True,
+    envvar="SHOAL_CRAWLERS",
+    show_envvar=True,
+    help="How many crawlers to run.",
+)
+@click.pass_context
+def up(ctx: click.Context, /, seeds: tuple[str, ...], crawlers: int, **values: Any) -> None:
+    """Run the whole search engine on this machine.
+
+    Each SEED, a URL or a folder, is added as by 'shoal seed'. Roles that die are started again,
+    and Ctrl-C stops them all.
+
+    \b
+    Examples:
+      shoal up https://docs.example.com/
+      shoal up --shards 2 --db mysql://shoal:PASSWORD@localhost/shoal --redis redis://localhost
+    """
+    folder = DataFolder(values["data"])
+    folder.create()
+    with claim(folder) as lock:
+        record = recall(folder, values["db"])
+        check_port(values["bind"], values["port"])
+        for name in _MASTER_PORTS:
+            values[name] = values[name] or free_port([values["port"], values["web_port"]])
+        settings = with_secrets(Settings(**values), folder, token=True)
+        if not is_compiled(kernel_cache(folder.path)):
+            say("First start: compiling the search kernels. Later starts take a few seconds.")
+        supervisor = Supervisor(settings, lock, record)
+
+        def on_ready(status: Status) -> None:
+            shards = counted(len(status.shards), "shard")
+            if settings.shards not in (1, len(status.shards)):
+                say(f"This cluster keeps its {shards}: use 'shoal shard add' or 'drain'.")
+            url = supervisor.client.url
+            say(f"Shoal is up: {counted(status.pages, 'page')} on {shards}, in {folder.path}")
+            say(f"  Search  {url}/")
+            say(f"  Admin   {url}/admin/sign-in#{quote(settings.token, safe='')}")
+            if seeds:
+                supervisor.start_job("seed", "--wait", "--", *seeds)
+            elif not status.sources:
+                say("Add a site or a folder on the admin page, or with 'shoal seed'.")
+
+        ctx.exit(supervisor.run(crawlers, on_ready))

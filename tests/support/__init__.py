@@ -1,0 +1,1 @@
+"""What tests and benchmarks share: real clusters, real servers and small sites, all on loopback."""
