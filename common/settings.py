@@ -46,4 +46,7 @@ class Settings:
     read_key: str = _setting("", ("web",), "A key that can search and read, but change nothing.")
     hosts: str = _setting("", ("web",), "Host names that this site answers to, parted by commas.")
     origins: str = _setting("", ("web",), "Origins that may embed the search box.")
+    rate_limit: int = _setting(
+        50, ("web",), "Requests a second that one address may make. 0 turns the limit off."
+    )
     proxies: int = _setting(0, ("web",), "How many reverse proxies stand in front of this node.")
