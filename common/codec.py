@@ -18,8 +18,15 @@ def pack(value: object) -> bytes:
 
 def unpack(data: bytes | memoryview, kind: type[T]) -> T:
     try:
-        plain: Any = msgpack.unpackb(data)
-        return msgspec.convert(plain, kind, builtin_types=_AS_IS)
+        plain: T = msgpack.unpackb(data)
     except (ValueError, msgpack.UnpackException) as error:
-        name = getattr(kind, "__name__", kind)
-        raise InvalidError(f"Malformed {name}: {error or type(error).__name__}.") from error
+        raise InvalidError(f"Malformed msgpack: {error or type(error).__name__}.") from error
+    return plain if kind is object else check(plain, kind)
+
+
+def check(plain: Any, kind: type[T]) -> T:
+    """Turn unpacked lists and maps into the type that they should be."""
+    try:
+        return msgspec.convert(plain, kind, builtin_types=_AS_IS)
+    except ValueError as error:
+        raise InvalidError(f"Malformed {getattr(kind, '__name__', kind)}: {error}.") from error

@@ -3,11 +3,15 @@
 import functools
 import logging
 import os
+import signal
 from collections.abc import Callable
 from typing import ParamSpec, TypeVar
 
 import gevent
+from gevent.event import Event
 from gevent.threadpool import ThreadPool
+
+from common.errors import ShoalError
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -20,12 +24,23 @@ def watched(work: Callable[P, object], *args: P.args, **kwargs: P.kwargs) -> gev
     def run() -> None:
         try:
             work(*args, **kwargs)
+        except ShoalError as error:
+            log.error("%s", error)
+            os._exit(1)
         except Exception:
             # A node that limps is worse than one that its supervisor starts afresh.
             log.exception("Stopping, because a background task failed.")
             os._exit(70)
 
     return gevent.spawn(run)
+
+
+def until_stopped() -> None:
+    """Block until the process is asked to stop."""
+    stop = Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        gevent.signal_handler(number, stop.set)
+    stop.wait()
 
 
 @functools.cache
