@@ -7,7 +7,7 @@ import os
 import time
 from collections.abc import Callable
 from typing import Any, TypeVar
-from urllib.parse import urlencode, urlsplit
+from urllib.parse import quote, urlencode, urlsplit
 
 import click
 import msgspec
@@ -36,6 +36,11 @@ class Client:
             raise InvalidError("SHOAL_URL must look like http://127.0.0.1:8080.") from error
         self._prefix = parts.path
 
+    @property
+    def admin_link(self) -> str:
+        # A browser does not send the fragment, so the token reaches no log.
+        return f"{self.url}/admin/sign-in#{quote(self.token, safe='')}"
+
     def get(self, path: str, **query: object) -> bytes:
         return self._request("GET", f"{path}?{urlencode(query, errors='replace')}".rstrip("?"))
 
@@ -46,8 +51,11 @@ class Client:
         return self.decode(self.get("/api/status"), Status)
 
     def transfer(self, request: Request[T]) -> T:
-        path, body = f"/api/transfer/{type(request).__name__}", pack(request)
-        reply = patiently(lambda: self._request("POST", path, body, "application/msgpack"))
+        return patiently(lambda: self.transfer_once(request))
+
+    def transfer_once(self, request: Request[T]) -> T:
+        path = f"/api/transfer/{type(request).__name__}"
+        reply = self._request("POST", path, pack(request), "application/msgpack")
         result: T = unpack(reply, request.reply_type)
         return result
 

@@ -1,18 +1,40 @@
 """The entry point: finds the command, and turns every expected failure into one line."""
 
 import importlib
+import io
 import sys
 from typing import NoReturn
 
 import click
 
-from cli.terminal import plain
+from cli.terminal import complain
 from common.errors import ShoalError
 
 # Commands by section of the help, each with its module. Only the one that is named is imported,
 # which keeps clients quick and lets a role patch sockets before anything has used them.
 SECTIONS = {
-    "Run": {"up": "up.command"},
+    "Start": {"up": "up.command"},
+    "Add and remove pages": {
+        "seed": "commands.seed",
+        "recrawl": "commands.seed",
+        "import": "commands.transfer",
+        "pause": "commands.sources",
+        "resume": "commands.sources",
+        "remove": "commands.sources",
+    },
+    "Ask": {
+        "search": "commands.search",
+        "status": "commands.cluster",
+        "why": "commands.sources",
+        "mcp": "commands.search",
+    },
+    "Operate": {
+        "shard": "commands.cluster",
+        "sign-in": "commands.cluster",
+        "export": "commands.transfer",
+        "backup": "commands.transfer",
+        "restore": "commands.transfer",
+    },
     "One role each, for a cluster": dict.fromkeys(("master", "slave", "crawler", "web"), "roles"),
 }
 MODULES = {name: module for section in SECTIONS.values() for name, module in section.items()}
@@ -47,6 +69,8 @@ def shoal() -> None:
 
 
 def main() -> NoReturn:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # Not every terminal can show Chinese.
     try:
         sys.exit(shoal.main(prog_name="shoal", standalone_mode=False))
     except click.exceptions.NoArgsIsHelpError as error:
@@ -65,5 +89,5 @@ def main() -> NoReturn:
 
 
 def _fail(message: str, code: int = 1) -> NoReturn:
-    click.echo(f"Error: {plain(message)}", err=True)
+    complain(message)
     sys.exit(code)

@@ -1,6 +1,7 @@
 """Text on its way to a terminal. Whatever was crawled must stay text there."""
 
 import re
+from collections.abc import Sequence
 
 import click
 
@@ -19,6 +20,16 @@ def say(text: str = "") -> None:
 
 def warn(text: str) -> None:
     click.echo(plain(text), err=True)
+
+
+def complain(text: str) -> None:
+    warn(f"Error: {text}")
+
+
+def say_table(titles: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+    widths = [max(map(len, column)) for column in zip(titles, *rows, strict=True)]
+    for row in (titles, *rows):
+        say("  ".join(map(str.ljust, row, widths)).rstrip())
 
 
 def say_json(text: bytes) -> None:

@@ -1,7 +1,6 @@
 """The `shoal up` command."""
 
 from typing import Any
-from urllib.parse import quote
 
 import click
 
@@ -10,6 +9,8 @@ from cli.kernels import is_compiled, kernel_cache
 from cli.options import FIELDS, setting_option
 from cli.ports import check_port, free_port
 from cli.roles import with_secrets
+from cli.rules import RULE_OPTIONS, as_arguments, make_rules, take_rules
+from cli.seeds import as_folder
 from cli.terminal import counted, say
 from cli.up.record import claim, recall
 from cli.up.supervisor import Supervisor
@@ -28,7 +29,7 @@ _OPTIONS = [
 ]
 
 
-@click.command(params=[*_OPTIONS])
+@click.command(params=[*_OPTIONS, *RULE_OPTIONS])
 @click.argument("seeds", nargs=-1, metavar="[SEED]...")
 @click.option(
     "--crawlers",
@@ -52,6 +53,12 @@ def up(ctx: click.Context, /, seeds: tuple[str, ...], crawlers: int, **values: A
       shoal up https://docs.example.com/
       shoal up --shards 2 --db mysql://shoal:PASSWORD@localhost/shoal --redis redis://localhost
     """
+    rules = take_rules(values)
+    if rules and not seeds:
+        raise click.UsageError(f"{next(as_arguments(rules))} applies to a SEED, so name one")
+    make_rules({}, rules)  # What can be refused is refused before anything starts.
+    for seed in seeds:
+        as_folder(seed)
     folder = DataFolder(values["data"])
     folder.create()
     with claim(folder) as lock:
@@ -68,12 +75,11 @@ def up(ctx: click.Context, /, seeds: tuple[str, ...], crawlers: int, **values: A
             shards = counted(len(status.shards), "shard")
             if settings.shards not in (1, len(status.shards)):
                 say(f"This cluster keeps its {shards}: use 'shoal shard add' or 'drain'.")
-            url = supervisor.client.url
             say(f"Shoal is up: {counted(status.pages, 'page')} on {shards}, in {folder.path}")
-            say(f"  Search  {url}/")
-            say(f"  Admin   {url}/admin/sign-in#{quote(settings.token, safe='')}")
+            say(f"  Search  {supervisor.client.url}/")
+            say(f"  Admin   {supervisor.client.admin_link}")
             if seeds:
-                supervisor.start_job("seed", "--wait", "--", *seeds)
+                supervisor.start_job("seed", "--wait", *as_arguments(rules), "--", *seeds)
             elif not status.sources:
                 say("Add a site or a folder on the admin page, or with 'shoal seed'.")
 

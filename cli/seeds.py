@@ -1,0 +1,52 @@
+"""From a seed as it was typed to a folder, or to a source that the cluster knows."""
+
+import os
+from urllib.parse import unquote
+
+from common.errors import InvalidError
+from common.messages.api import SourceStatus, Status
+
+
+def _path(text: str) -> str:
+    return os.path.abspath(
+        unquote(text[7:]) if text[:8] == "file:///" else os.path.expanduser(text)
+    )
+
+
+def as_folder(seed: str) -> str | None:
+    """Return the absolute path if the seed is a folder, and None if it may be a URL."""
+    path = _path(seed)
+    if not seed.strip():
+        raise InvalidError("A seed is empty. Give a URL or a folder.")
+    if os.path.isdir(path):
+        if os.fsencode(path).decode(errors="replace") != path:
+            raise InvalidError(f"The name of {path} is not UTF-8. Rename it, or link to it.")
+        return path
+    if os.path.exists(path):
+        raise InvalidError(
+            f"{seed} is a file. Seed its folder, or use 'shoal import' for an archive, "
+            "or 'shoal seed --from-file' for a list of seeds."
+        )
+    if seed.startswith(("/", ".", "~", "file:")):
+        raise InvalidError(f"There is no folder {path}. Check the path.")
+    return None
+
+
+def find_source(status: Status, text: str) -> SourceStatus | None:
+    from common.urls import normalise
+
+    text = text.encode(errors="replace").decode()
+    spellings = [("folder", _path(text)), ("import", text)]
+    if "://" in text:
+        spellings.append(("site", normalise(text) or ""))
+    elif text:
+        spellings += [("site", normalise(f"{s}://{text}") or "") for s in ("https", "http")]
+        if os.path.isfile(text):
+            spellings.append(("import", os.path.basename(text)))
+    known: dict[tuple[str, str], SourceStatus] = {(s.kind, s.seed): s for s in status.sources}
+    return next((known[key] for key in spellings if key in known), None) if text else None
+
+
+def name_for_api(status: Status, text: str) -> str:
+    source = find_source(status, text)
+    return source.seed if source else text
