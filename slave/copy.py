@@ -85,6 +85,7 @@ class Copy:
         self.version = self.content = -1
         self.parts: dict[int, Part] = {}
         self.overlay = Overlay()
+        self.overlay_lost = False
         self._overlay_version = 0
         self._links = LinkIndex(self.overlay)
         self.snapshot = Snapshot([], NO_RECORDS, self._links, None)
@@ -114,13 +115,15 @@ class Copy:
             counters = read_counters(sql)
             if counters.get("version", 0) == self.version:
                 return
+            # A database that fell back to an older state may reuse the segments' numbers.
+            loaded = self.parts if counters.get("version", 0) > self.version else {}
             rows = sql.run("SELECT record, version FROM deletes")
             deletes = np.array(rows, np.int64).reshape(-1, 2)
             newly_dead = deletes[deletes[:, 1] > self.version, 0]
             parts = {}
             for (key,) in sql.run("SELECT id FROM segments ORDER BY id"):
-                if key in self.parts:
-                    parts[key] = self.parts[key].without(newly_dead)
+                if key in loaded:
+                    parts[key] = loaded[key].without(newly_dead)
                 elif at_hand and key in at_hand:
                     parts[key] = Part.of(at_hand[key], deletes[:, 0])
                 else:
@@ -152,8 +155,10 @@ class Copy:
 
     def _read_overlay(self, sql: Connection) -> Overlay:
         data = blobs.get(sql, Blob.OVERLAY, [0]).get(0, b"")
+        self.overlay_lost = False
         try:
             return offload(lambda: unpack(zlib_ng.decompress(data), Overlay))
         except (zlib_ng.error, InvalidError) as error:
             log.warning("The link overlay of %s is damaged: %s", self.database.name, error)
+            self.overlay_lost = True
             return Overlay()

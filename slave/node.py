@@ -47,9 +47,7 @@ class Shards:
         if name in self.copies:
             self.copies[name].catch_up()
             return
-        if not re.fullmatch(r"shard_\d+", name):
-            raise InvalidError(f"{name!r} is not a shard's name.")
-        database = Database(self.server, name)
+        database = Database(self.server, _checked(name))
         if create:
             database.create(repository.TABLES, self.cluster)
         if database.cluster() != self.cluster:
@@ -129,6 +127,7 @@ class Session:
             segments=len(copy.parts),
             writer=writer is not None and not writer.lock.ended.is_set(),
             merging=writer is not None and writer.merging,
+            overlay_lost=copy.overlay_lost,
             problem=self._shards.problems.get(name, ""),
         )
 
@@ -158,9 +157,15 @@ class Session:
         self._resign(request.shard)
         if copy := self._shards.copies.pop(request.shard, None):
             log.info("No longer serving %s.", request.shard)
-            if request.destroy:
-                copy.database.close()
-                self._shards.server.drop(request.shard)
+            copy.database.close()
+        if request.destroy:
+            self._shards.server.drop(_checked(request.shard))
+
+
+def _checked(name: str) -> str:
+    if not re.fullmatch(r"shard_[0-9]+", name):
+        raise InvalidError(f"{name!r} is not a shard's name.")
+    return name
 
 
 def run(settings: Settings) -> None:

@@ -19,7 +19,8 @@ def read_pages(database: Database, request: ReadPages) -> PageBatch:
         fitting = sum(total < BATCH_BYTES for total in accumulate(size for _, _, size in rows))
         records = [record for _, record, _ in rows[: min(fitting + 1, _PAGES_AT_ONCE)]]
         pages = repository.read(sql, records)
-    return PageBatch([pages[at] for at in records if at in pages], len(records) < len(rows))
+    resume_at = rows[len(records)][0] if len(records) < len(rows) else None
+    return PageBatch([pages[at] for at in records if at in pages], resume_at)
 
 
 def read_links(database: Database, request: ReadLinks) -> LinkBatch:

@@ -33,6 +33,7 @@ class CopyState(Struct, array_like=True):
     segments: int
     writer: bool
     merging: bool
+    overlay_lost: bool
     problem: str
 
 
@@ -93,7 +94,7 @@ class Settle(Request[CopyState]):
 
 class PageBatch(Struct, array_like=True):
     pages: list[Page]
-    more: bool
+    resume_at: Id | None  # Where the range goes on, if it does.
 
 
 class ReadPages(Request[PageBatch]):

@@ -1,0 +1,188 @@
+"""Feeds the link job from the shards, and hands its results out."""
+
+import logging
+import os
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+
+from gevent import subprocess
+from gevent.lock import Semaphore
+from msgspec import Struct
+
+from common.codec import unpack
+from common.errors import ShoalError, UnavailableError
+from common.messages.shard import PutOverlay, ReadLinks, ReadVocabulary, Settle
+from common.slots import ALL_SLOTS
+from common.tasks import offload
+from common.wire.frames import FrameReader, frame
+from master.catalog import Catalog, Entry
+from master.cluster.mover import overlay_pieces
+from master.cluster.shards import Shards, side_by_side
+from master.crawl import ledger
+from master.links.protocol import AddAliases, AddLinks, AddVocabulary, Finish, Input
+from master.search import Searcher
+
+log = logging.getLogger(__name__)
+
+# During a crawl, analysis may take about a twentieth of the time.
+_FIRST_PAUSE_SECONDS = 8.0
+_PAUSE_FACTOR = 20
+_JOB_IDLE_SECONDS = 3.0
+
+
+class Basis(Struct):
+    """What an analysis saw. It is current for as long as this stays the same."""
+
+    contents: dict[str, int]
+    aliases: int
+
+
+class Analysis(Struct):
+    basis: Basis
+    lexicon: bytes
+
+
+class _Job:
+    def __init__(self) -> None:
+        # Threads of the BLAS library would only spin beside the slaves.
+        env = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
+        command = [sys.executable, "-P", "-m", "master.links.job"]
+        pipe = subprocess.PIPE
+        self._process = subprocess.Popen(command, stdin=pipe, stdout=pipe, env=env)
+        self._frames = FrameReader(self._process.stdout.read1)
+        self._sending = Semaphore()
+
+    def send(self, message: Input) -> None:
+        with self._sending:
+            try:
+                self._process.stdin.write(frame(message))
+                self._process.stdin.flush()
+            except OSError as error:
+                raise self._died() from error
+
+    def receive(self) -> bytes:
+        try:
+            return unpack(self._frames.next(), bytes)
+        except (OSError, EOFError) as error:
+            raise self._died() from error
+
+    def end(self) -> None:
+        self._process.kill()
+        self._process.wait()
+        for pipe in (self._process.stdin, self._process.stdout):
+            with suppress(OSError):
+                pipe.close()
+
+    def _died(self) -> UnavailableError:
+        return UnavailableError("The link job ended early. Check the master's free memory.")
+
+
+class Analyst:
+    def __init__(
+        self, catalog: Catalog, shards: Shards, searcher: Searcher, aliases: Callable[[], int]
+    ) -> None:
+        self.running = False
+        self._catalog, self._shards, self._searcher = catalog, shards, searcher
+        self._alias_version = aliases
+        self._applied: Basis | None = None
+        self._job: _Job | None = None
+        self._needed_at = 0.0
+        self._pause = _FIRST_PAUSE_SECONDS
+        self._current_at = time.monotonic()
+        try:
+            if stored := catalog.get(Entry.ANALYSIS, Analysis):
+                offload(searcher.load_lexicon, stored.lexicon)
+                self._applied = stored.basis
+        except UnavailableError:
+            raise
+        except ShoalError as error:
+            log.warning("The word statistics will be counted again. %s", error)
+
+    @property
+    def pending(self) -> bool:
+        states = (self._shards.members.newest(shard) for shard in self._shards.maps.map.masks)
+        lost = any(state and state.overlay_lost for state in states)
+        basis = self._basis()
+        # A new cluster has nothing to analyse.
+        untouched = self._applied is None and not any(basis.contents.values())
+        return lost or not (untouched or basis == self._applied)
+
+    def advance(self, crawling: bool) -> None:
+        """Analyse if it is time to."""
+        now = time.monotonic()
+        whole = all(map(self._shards.members.holders, self._shards.maps.map.masks))
+        if not whole or not self.pending:
+            self._current_at = now
+            if self._job and now - self._needed_at > _JOB_IDLE_SECONDS:
+                self._end_job()
+            return
+        # Started ahead of need, so that its imports are done when the crawl is.
+        job = self._job = self._job or _Job()
+        self._needed_at = now
+        if crawling and now - self._current_at < self._pause:
+            return
+        self.running = True
+        try:
+            self._analyse(job, settle=not crawling)
+        except ShoalError:
+            self._end_job()
+            raise
+        finally:
+            self.running = False
+        self._needed_at = self._current_at = time.monotonic()
+        self._pause = max(_FIRST_PAUSE_SECONDS, _PAUSE_FACTOR * (self._current_at - now))
+        if self._current_at - now > _JOB_IDLE_SECONDS:
+            log.info("Link analysis took %.1f s.", self._current_at - now)
+            self._end_job()  # It has grown, and would keep that memory.
+
+    def _end_job(self) -> None:
+        if self._job:
+            self._job.end()
+            self._job = None
+
+    def _basis(self) -> Basis:
+        states = {name: self._shards.members.newest(name) for name in self._shards.maps.map.masks}
+        contents = {name: state.content if state else -1 for name, state in states.items()}
+        return Basis(contents, self._alias_version())
+
+    def _analyse(self, job: _Job, settle: bool) -> None:
+        shards, shard_map = self._shards, self._shards.maps.map
+        for shard in shard_map.masks:
+            shards.writer(shard)
+        # Taken first: a page that arrives while we read makes this analysis stale at once.
+        basis = self._basis()
+
+        def feed(shard: str, slots: bytes) -> None:
+            job.send(AddVocabulary(shards.read(shard, ReadVocabulary(shard, slots))))
+            if settle:
+                shards.change(shard, Settle(shard))
+            for links in self._links(shard, slots):
+                job.send(links)
+
+        side_by_side(shard_map.masks, feed)
+        for aliases in ledger.aliases(self._catalog):
+            job.send(AddAliases(aliases))
+        pieces = {
+            name: overlay_pieces(shards, name, list(shard_map.shards[name].slots))
+            for name in shard_map.masks
+        }
+        job.send(Finish([mask for masks in pieces.values() for mask in masks]))
+        lexicon = job.receive()
+        last_pieces = {}
+        for shard, masks in pieces.items():
+            for place in range(len(masks) - 1):
+                shards.change(shard, PutOverlay(shard, job.receive(), place == 0))
+            last_pieces[shard] = PutOverlay(shard, job.receive(), len(masks) == 1, ALL_SLOTS)
+        side_by_side(last_pieces, lambda name, put: shards.publish(name, shards.change(name, put)))
+        self._catalog.put(Entry.ANALYSIS, Analysis(basis, lexicon))
+        offload(self._searcher.load_lexicon, lexicon)
+        self._applied = basis
+
+    def _links(self, shard: str, slots: bytes) -> Iterator[AddLinks]:
+        cursor: int | None = 0
+        while cursor is not None:
+            batch = self._shards.read(shard, ReadLinks(shard, slots, cursor))
+            yield AddLinks(batch.ids, batch.links)
+            cursor = batch.cursor

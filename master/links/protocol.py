@@ -1,0 +1,25 @@
+"""What the master writes to the link job's standard input, as frames."""
+
+from msgspec import Struct
+
+
+class AddLinks(Struct, array_like=True, tag=True):
+    ids: list[int]
+    links: list[bytes]
+
+
+class AddAliases(Struct, array_like=True, tag=True):
+    aliases: list[tuple[int, int]]
+
+
+class AddVocabulary(Struct, array_like=True, tag=True):
+    data: bytes
+
+
+class Finish(Struct, array_like=True, tag=True):
+    """Answered with a frame for the lexicon, and then one packed overlay for each slot mask."""
+
+    masks: list[bytes]
+
+
+Input = AddLinks | AddAliases | AddVocabulary | Finish
