@@ -70,6 +70,14 @@ class Scope:
             return "sign-out"
         return "trap" if self._crawled and _looks_endless(url) else None
 
+    def admits_sitemap(self, url: str) -> bool:
+        """A sitemap may lie outside the seed's folder, but not outside its site."""
+        is_ours = url.startswith("http") and (self._contains(url) or self._is_same_site(url))
+        return is_ours and not _looks_endless(url)
+
+    def _is_same_site(self, url: str) -> bool:
+        return "." + _bare_host(url) in self._domains
+
     def is_home(self, url: str) -> bool:
         """Is this the seed's origin, one that the seed redirects to, or a subdomain in scope?"""
         if any(origin_of(url) == origin_of(seed) for seed in self._seeds):

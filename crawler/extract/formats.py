@@ -1,5 +1,6 @@
 """The types of document that Shoal reads, and how each is recognised."""
 
+import re
 from typing import NamedTuple
 
 _OFFICE = "application/vnd.openxmlformats-officedocument."
@@ -25,11 +26,21 @@ _BY_MEDIA_TYPE = {name: kind for kind in FORMATS for name in kind.media_types}
 _BY_EXTENSION = {name: kind for kind in FORMATS for name in kind.extensions}
 # What servers say when they do not know.
 _VAGUE = ("application/octet-stream", "binary/octet-stream", "application/zip")
+_MEDIA = re.compile(
+    "png|jpe?g|gif|svg|webp|avif|ico|bmp|tiff?|mp[34]|m4[av]|avi|mov|mkv|webm|ogg|wav|flac"
+    "|zip|gz|tgz|bz2|xz|zst|7z|rar|tar|jar|whl|exe|msi|dmg|iso|deb|rpm|apk|woff2?|ttf|otf|css"
+)
 
 
 def extension_of(url: str) -> str:
     _, dot, extension = url.partition("?")[0].rpartition("/")[2].rpartition(".")
     return extension.lower() if dot else ""
+
+
+def is_media(url: str) -> bool:
+    """Does the name alone show that this is not worth a request? A wiki's `File:a.png` is."""
+    is_plain_file = "?" not in url and ":" not in url.rpartition("/")[2]
+    return is_plain_file and bool(_MEDIA.fullmatch(extension_of(url)))
 
 
 def format_named(url: str) -> Format | None:

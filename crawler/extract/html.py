@@ -5,7 +5,6 @@ from contextlib import suppress
 from datetime import UTC, datetime
 
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
-from w3lib.encoding import html_to_unicode
 
 from common.page import Fields
 from common.urls import host_and_port, normalise, url_id
@@ -13,23 +12,26 @@ from crawler.agent import TOKEN
 from crawler.extract.content import main_fields
 from crawler.extract.document import BREAK, Document
 from crawler.extract.links import MAX_ANCHOR_CHARS, Resolver
+from crawler.extract.plain import decode
 
 # A break goes before each tag that parts blocks, so that one call can take all of the text.
-# The alternatives are grouped by their first letter, which makes the search twice as fast.
+# Ruling the commonest inline tags out first makes the search twice as fast.
 _BLOCK_TAG = re.compile(
-    r"<(?=/?(?:a(?:rticle|side|ddress)|b(?:r|lockquote|utton)|c(?:aption|enter)"
+    r"<(?!/span|span|/a>|a |/code|code)(?=/?(?i:a(?:rticle|side|ddress)"
+    r"|b(?:r|lockquote|utton)|c(?:aption|enter)"
     r"|d(?:iv|[dlt]|etails)|f(?:igure|igcaption|ooter|orm|ieldset)|h(?:[1-6r]|eader)"
     r"|l(?:i|egend)|main|nav|o(?:l|ption)|p(?:re)?|s(?:ection|ummary)|t(?:[dhr]|able)|ul)[\s/>])",
-    re.I | re.A,
+    re.A,
 )
 # XHTML may close these in place, where an HTML parser would let them swallow what follows.
 _SELF_CLOSED = re.compile(
-    r"<(a|script|style|title|iframe|textarea)(?:\s(?:[^<>]*[\s\"'])?)?/>", re.I | re.A
+    r"<(?!/|span)((?i:a|script|style|title|iframe|textarea))(?:\s[^<>]*+(?<=[\s\"']/)|/)>", re.A
 )
 _REFRESH = re.compile(r"\s*(\d+)[\d.]*\s*[;,\s]\s*(?:url\s*=\s*)?['\"]?([^'\"]+)", re.I | re.A)
 _LANGUAGE = re.compile(r"\s*([a-z]{2,3})(?![a-z])")
 _PLACEHOLDER = re.compile(
-    r"(?:loading|please wait|(?:正在)?加载中?|.{0,60}(?:enable|requires?|启用) ?javascript.{0,60})?\W*",
+    r"(?:loading|please wait|(?:正在)?加载中?"
+    r"|.{0,60}(?:enable|requires?|启用) ?javascript.{0,60})?\W*",
     re.I,
 )
 _PERMALINK_MARKS = frozenset(("¶", "#", "§", "🔗", "⚓", "\uf0c1", "\u200b", "∞", "link"))
@@ -42,7 +44,7 @@ _MIN_NOSCRIPT_CHARS = 200  # Shorter ones only ask for JavaScript; longer ones s
 
 
 def read_html(body: bytes, url: str, content_type: str) -> Document:
-    return read_markup(html_to_unicode(content_type, body, url=url)[1], url)
+    return read_markup(decode(body, url, content_type), url)
 
 
 def read_markup(markup: str, url: str) -> Document:

@@ -1,0 +1,30 @@
+"""Plain text, from a file or from an imported record."""
+
+import re
+
+from w3lib.encoding import html_to_unicode
+
+from common.page import Fields
+from crawler.extract.document import BREAK, Document, tidy
+from crawler.extract.formats import FORMATS, format_named
+
+_BLANK_LINE = re.compile(r"\n[ \t\r]*\n")
+
+
+def decode(body: bytes, url: str = "", content_type: str = "") -> str:
+    return html_to_unicode(content_type, body, url=url)[1]
+
+
+def read_txt(body: bytes, url: str, content_type: str) -> Document:
+    text = decode(body, url, content_type)
+    if "\0" in text[:1000]:
+        raise ValueError("It holds binary data, not text")
+    # Lines are often wrapped by hand, so only a blank line parts blocks.
+    return Document(Fields("", tidy(_BLANK_LINE.sub(BREAK, text))))
+
+
+def read_record(title: str, text: str, url: str) -> Document:
+    """Take a title and a text that were extracted elsewhere. Each line is a block."""
+    kind = format_named(url) or FORMATS[0]
+    title = " ".join(title[:500].split())
+    return Document(Fields(title, tidy(text.replace("\n", BREAK)), filetype=kind.name))

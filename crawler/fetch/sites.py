@@ -1,0 +1,54 @@
+"""What a crawler keeps from one lease to the next: connections and robots.txt."""
+
+import time
+from dataclasses import dataclass, field
+
+from gevent.lock import Semaphore
+
+from common.errors import InvalidError
+from common.secret import unseal
+from common.source import Source
+from crawler.fetch.client import CONNECTIONS, Client
+from crawler.fetch.failures import FetchError
+from crawler.fetch.robots import Copy
+
+_MAX_HOSTS = 2000
+_IDLE_SECONDS = 30.0
+
+
+@dataclass
+class Host:
+    """One origin, as one source sees it. Its leases share this."""
+
+    robots: Copy = field(default_factory=Copy)
+    reading_robots: Semaphore = field(default_factory=Semaphore)
+    turns: Semaphore = field(default_factory=lambda: Semaphore(CONNECTIONS))
+
+
+class Sites:
+    def __init__(self, secret: str) -> None:
+        self._secret = secret
+        self._clients: dict[int, tuple[float, Client]] = {}
+        self._hosts: dict[tuple[int, str, str, bytes], Host] = {}  # The least recently used first.
+
+    def client(self, source: Source) -> Client:
+        _, client = self._clients.get(source.id, (0.0, None))
+        if client is None or client.source != source:
+            try:
+                client = Client(source, unseal(self._secret, source.sealed))
+            except InvalidError as error:
+                raise FetchError("sign-in", str(error)) from error
+        self._clients[source.id] = time.monotonic(), client
+        return client
+
+    def host(self, source: Source, origin: str) -> Host:
+        key = source.id, source.seed, origin, source.sealed
+        host = self._hosts[key] = self._hosts.pop(key, None) or Host()
+        if len(self._hosts) > _MAX_HOSTS:
+            del self._hosts[next(iter(self._hosts))]
+        return host
+
+    def forget_idle(self) -> None:
+        """Let go of the clients that no lease has asked for lately, and so of their sockets."""
+        oldest = time.monotonic() - _IDLE_SECONDS
+        self._clients = {key: held for key, held in self._clients.items() if held[0] > oldest}

@@ -1,0 +1,92 @@
+"""A child process that is spoken to in frames, and that never outlives its parent."""
+
+import fcntl
+import os
+import signal
+import socket
+import subprocess
+import sys
+from contextlib import suppress
+from typing import TypeVar
+
+from msgspec import msgpack
+
+from common.errors import ShoalError
+
+T = TypeVar("T")
+_START_SECONDS = 60
+
+
+class Channel:
+    """Typed frames over a socket. Raises OSError once the other side is gone or too slow."""
+
+    def __init__(self, connection: socket.socket) -> None:
+        self._socket = connection
+        self._reader = connection.makefile("rb", buffering=1 << 16)
+
+    def send(self, value: object) -> None:
+        data = msgpack.encode(value)
+        self._socket.sendall(len(data).to_bytes(4, "little") + data)
+
+    def receive(self, kind: type[T], timeout: float | None = None) -> T:
+        if timeout != self._socket.gettimeout():
+            self._socket.settimeout(timeout)
+        size = int.from_bytes(self._reader.read(4), "little")
+        data = self._reader.read(size)
+        if not size or len(data) < size:
+            raise ConnectionResetError("the other process has ended")
+        return msgpack.decode(data, type=kind)
+
+    def close(self) -> None:
+        self._reader.close()
+        self._socket.close()
+
+
+class Child:
+    """Runs a module that calls `join_parent`, and sends "" once it is ready, or else why not."""
+
+    def __init__(self, module: str, *arguments: str) -> None:
+        ours, theirs = socket.socketpair()
+        for end in (ours, theirs):
+            # Room for a whole batch, so that neither side waits for the other's turn to run.
+            end.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 2 << 20)
+        # A parser has no use for the cluster's secrets.
+        environment = {k: v for k, v in os.environ.items() if not k.startswith("SHOAL_")}
+        with theirs:
+            self._process = subprocess.Popen(
+                [sys.executable, "-P", "-m", module, str(theirs.fileno()), *arguments],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                pass_fds=[theirs.fileno()],
+                env=environment | {"OPENBLAS_NUM_THREADS": "1"},
+            )
+        self.channel = Channel(ours)
+        try:
+            fault = self.channel.receive(str, _START_SECONDS)
+        except OSError:
+            fault = f"The process {module} did not start. Check free memory, or reinstall Shoal."
+        if fault:
+            self.stop()
+            raise ShoalError(fault)
+
+    def stop(self) -> int:
+        """End the process. Return its exit status, which is its own if it had ended already."""
+        self.channel.close()
+        self._process.kill()
+        assert self._process.stdin is not None
+        self._process.stdin.close()
+        return self._process.wait()
+
+
+def join_parent() -> Channel:
+    """In the child: tie this process's life to its parent's, and open the channel to it."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to act on.
+    # Nothing is ever written to standard input. When the parent dies it closes, and the
+    # SIGIO that follows ends this process even in the middle of a parse.
+    with suppress(OSError):
+        fcntl.fcntl(0, fcntl.F_SETOWN, os.getpid())
+        fcntl.fcntl(0, fcntl.F_SETFL, fcntl.fcntl(0, fcntl.F_GETFL) | os.O_ASYNC)
+    connection = socket.socket(fileno=int(sys.argv[1]))
+    connection.setblocking(True)
+    return Channel(connection)
