@@ -52,7 +52,7 @@ def _show(rank: int, hit: Hit, site: str) -> None:
     url = hit.section.url if hit.section else hit.url
     lines = [click.style(plain(url), fg="green"), _marked(hit)]
     if url.startswith("file:"):
-        lines.append(f"Stored copy: {plain(f'{site}/page/{hit.id}')}")
+        lines.append(f"Stored copy: {plain(f'{site}/copy/{hit.id}')}")
     if hit.duplicates:
         lines.append(f"Also at {plain(', '.join(copy.url for copy in hit.duplicates))}")
     if parts := hit.explain:

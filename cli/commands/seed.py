@@ -136,7 +136,8 @@ def recrawl(client: Client, /, text: str | None, confirm: bool, wait: bool) -> N
         sources = [_read_folder(client, as_folder(known.seed) or known.seed, known.rules)]
     else:
         body = {"source": known.seed if known else text or "", "confirm": confirm}
-        sources = client.decode(client.send("/api/recrawl", body), list[SourceStatus])
+        reply = client.send("/api/recrawl", body)
+        sources = client.decode(reply, dict[str, list[SourceStatus]])["sources"]
         for source in sources:
             say(f"{'Confirmed' if confirm else 'Crawling'} {source.seed}")
     if text is None and not confirm:
