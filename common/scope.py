@@ -54,6 +54,7 @@ class Scope:
         self._hosts = {_authority(url) for url in self._seeds}
         self._domains = tuple({"." + _bare_host(url) for url in self._seeds})
         self.patterns = Patterns(rules.include, rules.exclude, self._folders)
+        self._exclusions = Patterns([], rules.exclude, self._folders)
 
     def refusal(self, url: str) -> str | None:
         """Return the reason that keeps a normalised URL out, or None if it may be fetched.
@@ -66,17 +67,19 @@ class Scope:
             return "out-of-scope"
         if not self.patterns.admit(url):
             return "excluded"
-        if self._has_session and _SIGN_OUT.search(url, len(origin_of(url))):
+        if self._signs_out(url):
             return "sign-out"
         return "trap" if self._crawled and _looks_endless(url) else None
 
     def admits_sitemap(self, url: str) -> bool:
         """A sitemap may lie outside the seed's folder, but not outside its site."""
-        is_ours = url.startswith("http") and (self._contains(url) or self._is_same_site(url))
-        return is_ours and not _looks_endless(url)
+        if not url.startswith("http") or _looks_endless(url):
+            return False
+        return self._contains(url) or "." + _bare_host(url) in self._domains
 
-    def _is_same_site(self, url: str) -> bool:
-        return "." + _bare_host(url) in self._domains
+    def admits_part(self, url: str) -> bool:
+        """Scripts and their data lie outside a seed's folder as a rule, and often on a CDN."""
+        return not self._signs_out(url) and self._exclusions.admit(url)
 
     def is_home(self, url: str) -> bool:
         """Is this the seed's origin, one that the seed redirects to, or a subdomain in scope?"""
@@ -84,6 +87,9 @@ class Scope:
             return True
         ports = {80, 443, *(host_and_port(seed)[1] for seed in self._seeds)}
         return self._kind == "domain" and self._contains(url) and host_and_port(url)[1] in ports
+
+    def _signs_out(self, url: str) -> bool:
+        return self._has_session and bool(_SIGN_OUT.search(url, len(origin_of(url))))
 
     def _contains(self, url: str) -> bool:
         if self._kind == "folder" or not self._crawled:

@@ -12,6 +12,7 @@ from common.messages.crawl import Lease, Report, TakeLease
 from common.settings import Settings
 from common.tasks import until_stopped, watched
 from common.wire.client import MasterLink
+from crawler.fetch.browsing import Browser
 from crawler.fetch.lease import LeaseRun, Tools
 from crawler.fetch.sites import Sites
 from crawler.pool.workers import Workers
@@ -25,14 +26,16 @@ _PAUSE_SECONDS = 10.0
 
 def run(settings: Settings) -> None:
     link = MasterLink(settings, "crawler")
-    tools = Tools(link, Sites(settings.secret), Workers(settings.workers), Semaphore(_LARGE_BODIES))
+    workers, browser = Workers(settings.workers), Browser()
+    tools = Tools(link, Sites(settings.secret), workers, browser, Semaphore(_LARGE_BODIES))
     leases = Pool(MAX_LEASES)
     taker = watched(_take_leases, tools, leases)
     until_stopped()
     # The master lends out again whatever a crawler held when its connection closed.
     taker.kill()
     leases.kill()
-    tools.workers.close()
+    workers.close()
+    browser.close()
     link.close()
 
 

@@ -13,8 +13,11 @@ class Format(NamedTuple):
     extensions: tuple[str, ...]
 
 
+HTML = Format(
+    "html", "html", ("text/html", "application/xhtml+xml"), ("html", "htm", "xhtml", "shtml")
+)
 FORMATS = (
-    Format("html", "html", ("text/html", "application/xhtml+xml"), ("html", "htm", "xhtml")),
+    HTML,
     Format("txt", "plain", ("text/plain",), ("txt", "text", "rst")),
     Format("md", "markdown", ("text/markdown", "text/x-markdown"), ("md", "markdown")),
     Format("pdf", "pdf", ("application/pdf", "application/x-pdf"), ("pdf",)),
@@ -50,7 +53,7 @@ def format_named(url: str) -> Format | None:
 def format_of(url: str, content_type: str) -> Format | None:
     media_type = content_type.partition(";")[0].partition(",")[0].strip().lower()
     if not media_type:
-        return format_named(url) or FORMATS[0]
+        return format_named(url) or HTML
     if media_type in _VAGUE:
         return format_named(url)
     if media_type == "text/plain" and extension_of(url) in ("md", "markdown"):

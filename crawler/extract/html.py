@@ -1,4 +1,4 @@
-"""HTML: one parse, then a few selector calls, because a walk in Python would cost far more."""
+"""HTML: the largest cost of ingest, so text is taken in one call and not by a walk in Python."""
 
 import re
 from contextlib import suppress
@@ -9,8 +9,9 @@ from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNod
 from common.page import Fields
 from common.urls import host_and_port, normalise, url_id
 from crawler.agent import TOKEN
-from crawler.extract.content import main_fields
+from crawler.extract.content import LEVELS, main_fields
 from crawler.extract.document import BREAK, Document
+from crawler.extract.furniture import LANDMARKS, LINK_END, OTHER_LINK, OWN_LINK, claim_of
 from crawler.extract.links import MAX_ANCHOR_CHARS, Resolver
 from crawler.extract.plain import decode
 
@@ -35,11 +36,20 @@ _PLACEHOLDER = re.compile(
     re.I,
 )
 _PERMALINK_MARKS = frozenset(("¶", "#", "§", "🔗", "⚓", "\uf0c1", "\u200b", "∞", "link"))
+_ELSEWHERE = ("http", "//", "mailto:")
 _DATE_NAMES = ("article:modified_time", "dcterms.modified", "last-modified", "datemodified")
-_NO_TEXT = frozenset(("script", "style", "svg", "select", "textarea", "noembed", "noframes"))
-_SPECIAL = ",".join(
-    [*sorted(_NO_TEXT), "title,meta,base,link,frame,iframe,noscript,input[type=password i]"]
+_NO_TEXT = (
+    "script",
+    "style",
+    "svg",
+    "select",
+    "textarea",
+    "noembed",
+    "noframes",
+    "title",
+    "iframe",
 )
+_SPECIAL = frozenset((*_NO_TEXT, "meta", "base", "link", "frame", "noscript", "input"))
 _MIN_NOSCRIPT_CHARS = 200  # Shorter ones only ask for JavaScript; longer ones stand in for it.
 
 
@@ -52,13 +62,13 @@ def read_markup(markup: str, url: str) -> Document:
     tree = LexborHTMLParser(
         _BLOCK_TAG.sub(BREAK + "<", markup), options=LexborDocumentOptions.WO_EVENTS
     )
-    found: dict[str | None, list[LexborNode]] = {}
-    for node in tree.css(_SPECIAL):
-        found.setdefault(node.tag, []).append(node)
+    found, claims, headings = _sort_elements(tree)
 
     bases = [href for node in found.get("base", ()) if (href := node.attrs.get("href"))]
     resolver = Resolver((bases and normalise(bases[0], url)) or url)
-    document = Document(Fields("", ""), asks_password="input" in found)
+    document = Document(Fields("", ""))
+    kinds = ((node.attrs.get("type") or "").lower() for node in found.get("input", ()))
+    document.asks_password = "password" in kinds
     titles = [node.text() for node in found.get("title", ()) if not _inside(node, "svg")]
     date = _read_meta(found.get("meta", []), resolver, url, document)
     canonical = _canonical(found.get("link", []), resolver, url)
@@ -66,7 +76,7 @@ def read_markup(markup: str, url: str) -> Document:
         if target := resolver.resolve(node.attrs.get("src") or ""):
             document.links.append((target, ""))
 
-    for tag in (*_NO_TEXT, "title", "iframe"):
+    for tag in _NO_TEXT:
         for node in found.get(tag, ()):
             node.decompose(recursive=False)
     _read_links(tree, resolver, document)
@@ -75,7 +85,7 @@ def read_markup(markup: str, url: str) -> Document:
             node.decompose(recursive=False)
 
     if tree.body is not None:
-        document.fields = main_fields(tree.body)
+        document.fields = main_fields(tree.body, claims, headings)
     fields = document.fields
     fields.title = titles[0].strip() if titles else ""
     fields.date, fields.canonical = date, canonical
@@ -86,6 +96,24 @@ def read_markup(markup: str, url: str) -> Document:
         has_menu = any(text for _, text in document.links)
         document.needs_script = not has_menu and bool(_PLACEHOLDER.fullmatch(fields.text))
     return document
+
+
+def _sort_elements(
+    tree: LexborHTMLParser,
+) -> tuple[dict[str, list[LexborNode]], list[tuple[LexborNode, str]], list[LexborNode]]:
+    """Return the special elements by tag, those that may be furniture, and the headings."""
+    found: dict[str, list[LexborNode]] = {}
+    claims, headings = [], []
+    # Each name in a selector costs a test of every element, so it names only the commonest.
+    for node in tree.css(":not(span:not([hidden]),a,code,li,tr)"):
+        tag = node.tag or ""
+        if tag in LEVELS:
+            headings.append(node)
+        elif tag in _SPECIAL:
+            found.setdefault(tag, []).append(node)
+        elif ((named := node.attributes) or tag in LANDMARKS) and (claim := claim_of(tag, named)):
+            claims.append((node, claim))
+    return found, claims, headings
 
 
 def _inside(node: LexborNode, tag: str) -> bool:
@@ -130,7 +158,7 @@ def _canonical(nodes: list[LexborNode], resolver: Resolver, url: str) -> int:
 
 
 def _read_links(tree: LexborHTMLParser, resolver: Resolver, document: Document) -> None:
-    """Collect the links, and take permalink marks out of the page."""
+    """Collect the links, mark them in the tree, and take permalink signs out of it."""
     resolve, links = resolver.resolve, document.links
     for node in tree.css("a[href],area[href]"):
         attributes = node.attributes
@@ -139,6 +167,9 @@ def _read_links(tree: LexborHTMLParser, resolver: Resolver, document: Document) 
         if "#" in href and text.strip() in _PERMALINK_MARKS and (href[0] == "#" or len(text) < 4):
             node.decompose(recursive=False)
             text = ""
+        else:
+            node.insert_before(OTHER_LINK if href.startswith(_ELSEWHERE) else OWN_LINK)
+            node.insert_after(LINK_END)
         if not (target := resolve(href)):
             continue
         if "rel" in attributes and "nofollow" in (attributes["rel"] or "").lower():

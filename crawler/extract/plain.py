@@ -6,7 +6,7 @@ from w3lib.encoding import html_to_unicode
 
 from common.page import Fields
 from crawler.extract.document import BREAK, Document, tidy
-from crawler.extract.formats import FORMATS, format_named
+from crawler.extract.formats import HTML, format_named
 
 _BLANK_LINE = re.compile(r"\n[ \t\r]*\n")
 
@@ -25,6 +25,6 @@ def read_txt(body: bytes, url: str, content_type: str) -> Document:
 
 def read_record(title: str, text: str, url: str) -> Document:
     """Take a title and a text that were extracted elsewhere. Each line is a block."""
-    kind = format_named(url) or FORMATS[0]
+    kind = format_named(url) or HTML
     title = " ".join(title[:500].split())
     return Document(Fields(title, tidy(text.replace("\n", BREAK)), filetype=kind.name))

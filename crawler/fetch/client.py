@@ -114,9 +114,13 @@ class Client:
                 response.close()
 
     @contextmanager
-    def follow(self, url: str, headers: dict[str, str]) -> Iterator[Response]:
+    def follow(
+        self, url: str, headers: dict[str, str], may_fetch: Callable[[str], bool] = bool
+    ) -> Iterator[Response]:
         """Like `get`, but through up to five redirects, each of which passes the guard."""
         for hops_left in range(_MAX_HOPS, -1, -1):
+            if not may_fetch(url):
+                raise FetchError("excluded", f"It leads to {url}.")
             with self.get(url, headers) as response:
                 target = response.location() if response.status in REDIRECTS else None
                 if not (target and hops_left):

@@ -13,9 +13,11 @@ from common.messages.crawl import REASONS, Lease, Outcome, Task
 from common.scope import Scope
 from common.urls import folder_of, origin_of
 from common.wire.client import MasterLink
+from crawler.fetch.browsing import Browser, has_scripts
 from crawler.fetch.client import CONNECTIONS, Client
 from crawler.fetch.failures import FetchError
 from crawler.fetch.reporter import Reporter
+from crawler.fetch.robots import Robots
 from crawler.fetch.sites import Sites
 from crawler.fetch.visit import visit
 from crawler.pool.jobs import Job
@@ -38,6 +40,7 @@ class Tools:
     link: MasterLink
     sites: Sites
     workers: Workers
+    browser: Browser
     # A large body holds one of these until it is extracted, which bounds the crawler's memory.
     room: Semaphore
 
@@ -45,15 +48,15 @@ class Tools:
 class LeaseRun:
     def __init__(self, lease: Lease, tools: Tools) -> None:
         self._lease, self._tools = lease, tools
-        self._host = tools.sites.host(lease.source, origin_of(lease.tasks[0].url))
+        self._turns = tools.sites.host(lease.source, origin_of(lease.tasks[0].url)).turns
         self._reporter = Reporter(tools.link, lease.id)
         self._tasks = deque(lease.tasks)
         self._seeds = {task.url for task in lease.tasks if task.seed}
         self._jobs: Queue = Queue(_JOBS_AHEAD)
         self._large: set[str] = set()  # The URLs that hold room.
         self._delay = lease.delay
-        self._next_start = 0.0
-        self._last_start = time.monotonic() + _LEASE_SECONDS
+        self._robots = Robots(b"")
+        self._next_start = self._last_start = 0.0
         self._failures = 0
         self._ended = Event()
 
@@ -92,26 +95,21 @@ class LeaseRun:
         self._jobs.put(StopIteration)
 
     def _read_robots(self, client: Client) -> None:
-        copy = self._host.robots
-        with self._host.reading_robots:
-            if not copy.is_fresh(client):
-                asked_at = time.monotonic()
-                copy.refresh(client, self._tasks[0].url)
-                self._next_start = asked_at + max(self._delay, copy.robots.crawl_delay)
-                # Or a long delay would leave no time for the first page.
-                self._last_start = max(self._next_start, time.monotonic() + _LEASE_SECONDS)
-        self._reporter.crawl_delay = copy.robots.crawl_delay
-        self._delay = max(self._delay, copy.robots.crawl_delay)
+        self._robots, was_asked = self._tools.sites.robots(client, self._tasks[0].url)
+        self._reporter.crawl_delay = self._robots.crawl_delay
+        self._delay = max(self._delay, self._robots.crawl_delay)
+        self._next_start = time.monotonic() + (self._delay if was_asked else 0.0)
+        self._last_start = self._next_start + _LEASE_SECONDS
 
     def _fetch_some(self, client: Client) -> None:
         while self._tasks and not self._must_stop():
             task = self._tasks.popleft()
-            if not self._host.robots.robots.allows(task.url):
+            if not self._robots.allows(task.url):
                 self._add(Outcome(task.url, "robots"))
                 continue
             if not self._wait_for_turn():
                 return
-            with self._host.turns:
+            with self._turns:
                 if self._must_stop():
                     return
                 result = self._visit(client, task)
@@ -141,6 +139,11 @@ class LeaseRun:
 
         try:
             result = visit(client, task, take_room)
+            if isinstance(result, Job) and client.source.rules.render and has_scripts(result):
+                sites = self._tools.sites
+                result = self._tools.browser.render(
+                    client, result, lambda url: sites.robots(client, url)[0].allows(url)
+                )
         except FetchError as error:
             return self._failure(task, error)
         self._failures = 0
@@ -179,7 +182,7 @@ class LeaseRun:
 
     def _sitemaps(self, seed: str) -> list[str]:
         scope = Scope(self._lease.source)
-        named = filter(scope.admits_sitemap, self._host.robots.robots.sitemaps(seed))
+        named = filter(scope.admits_sitemap, self._robots.sitemaps(seed))
         # A manual's generator puts its own beside it, where robots.txt does not know of it.
         usual = [origin_of(seed) + "/sitemap.xml", folder_of(seed) + "sitemap.xml"]
         return list(dict.fromkeys(list(named)[:_MAX_SITEMAPS] or usual))

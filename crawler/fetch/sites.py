@@ -8,9 +8,10 @@ from gevent.lock import Semaphore
 from common.errors import InvalidError
 from common.secret import unseal
 from common.source import Source
+from common.urls import origin_of
 from crawler.fetch.client import CONNECTIONS, Client
 from crawler.fetch.failures import FetchError
-from crawler.fetch.robots import Copy
+from crawler.fetch.robots import Copy, Robots
 
 _MAX_HOSTS = 2000
 _IDLE_SECONDS = 30.0
@@ -43,10 +44,18 @@ class Sites:
 
     def host(self, source: Source, origin: str) -> Host:
         key = source.id, source.seed, origin, source.sealed
-        host = self._hosts[key] = self._hosts.pop(key, None) or Host()
+        host = self._hosts[key] = self._hosts.pop(key) if key in self._hosts else Host()
         if len(self._hosts) > _MAX_HOSTS:
             del self._hosts[next(iter(self._hosts))]
         return host
+
+    def robots(self, client: Client, url: str) -> tuple[Robots, bool]:
+        """Return the rules for a URL, and whether it took a request. Raises FetchError."""
+        host = self.host(client.source, origin_of(url))
+        with host.reading_robots:
+            if is_stale := not host.robots.is_fresh(client):
+                host.robots.refresh(client, url)
+        return host.robots.robots, is_stale
 
     def forget_idle(self) -> None:
         """Let go of the clients that no lease has asked for lately, and so of their sockets."""

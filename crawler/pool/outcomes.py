@@ -69,6 +69,8 @@ class Judge:
             self._sort_links(outcome, links, document.nofollow[:MAX_LINKS])
         if outcome.reason == "indexed":
             outcome.page = self._page(job, document, links)
+        elif outcome.reason == "needs-javascript" and self.source.rules.render:
+            outcome.reason, outcome.detail = "unreadable", "It shows no text, even in a browser."
         text = document.fields.text.encode()
         outcome.text_hash, outcome.gist = _hash(text), _gist(text)
         return outcome
@@ -83,9 +85,7 @@ class Judge:
             return "noindex"
         if not self._scope.patterns.admit(url):
             return "excluded"
-        if document.needs_script and not self.source.rules.render:
-            return "needs-javascript"
-        return "indexed"
+        return "needs-javascript" if document.needs_script else "indexed"
 
     def _find_refusal(self, url: str) -> str | None:
         return self._scope.refusal(url) or ("unsupported" if is_media(url) else None)

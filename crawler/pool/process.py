@@ -45,23 +45,29 @@ class Channel:
 class Child:
     """Runs a module that calls `join_parent`, and sends "" once it is ready, or else why not."""
 
-    def __init__(self, module: str, *arguments: str) -> None:
+    def __init__(self, module: str) -> None:
+        self.is_used = False
+        self.status: int | None = None  # How it ended, once it is stopped.
         ours, theirs = socket.socketpair()
         for end in (ours, theirs):
             # Room for a whole batch, so that neither side waits for the other's turn to run.
             end.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 2 << 20)
         # A parser has no use for the cluster's secrets.
         environment = {k: v for k, v in os.environ.items() if not k.startswith("SHOAL_")}
-        with theirs:
-            self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", module, str(theirs.fileno()), *arguments],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.DEVNULL,
-                stderr=subprocess.DEVNULL,
-                pass_fds=[theirs.fileno()],
-                env=environment | {"OPENBLAS_NUM_THREADS": "1"},
-            )
         self.channel = Channel(ours)
+        try:
+            with theirs:
+                self._process = subprocess.Popen(
+                    [sys.executable, "-P", "-m", module, str(theirs.fileno())],
+                    stdin=subprocess.PIPE,
+                    stdout=subprocess.DEVNULL,
+                    stderr=subprocess.DEVNULL,
+                    pass_fds=[theirs.fileno()],
+                    env=environment | {"OPENBLAS_NUM_THREADS": "1"},
+                )
+        except OSError as error:
+            self.channel.close()
+            raise ShoalError(f"No process could be started: {error.strerror}.") from error
         try:
             fault = self.channel.receive(str, _START_SECONDS)
         except OSError:
@@ -70,13 +76,12 @@ class Child:
             self.stop()
             raise ShoalError(fault)
 
-    def stop(self) -> int:
-        """End the process. Return its exit status, which is its own if it had ended already."""
+    def stop(self) -> None:
         self.channel.close()
         self._process.kill()
         assert self._process.stdin is not None
         self._process.stdin.close()
-        return self._process.wait()
+        self.status = self._process.wait()
 
 
 def join_parent() -> Channel:
@@ -89,4 +94,5 @@ def join_parent() -> Channel:
         fcntl.fcntl(0, fcntl.F_SETFL, fcntl.fcntl(0, fcntl.F_GETFL) | os.O_ASYNC)
     connection = socket.socket(fileno=int(sys.argv[1]))
     connection.setblocking(True)
+    connection.set_inheritable(False)
     return Channel(connection)

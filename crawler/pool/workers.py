@@ -4,6 +4,8 @@ import os
 import signal
 import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from common.messages.crawl import Outcome
 from common.source import Source
@@ -19,53 +21,39 @@ def core_count() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-class Workers:
-    """Children start when there is work, and end when they have had none for a while."""
+class Children:
+    """Processes that start when there is work, and end when they have had none for a while."""
 
-    def __init__(self, count: int = 0) -> None:
-        self.count = count or min(core_count(), 8)
-        self._turns = threading.Semaphore(self.count)
+    def __init__(self, module: str, count: int) -> None:
+        self.count = count
+        self._module = module
+        self._turns = threading.Semaphore(count)
         self._lock = threading.Lock()
         self._idle: list[tuple[float, Child]] = []  # The longest idle first.
         self._closed = threading.Event()
         threading.Thread(target=self._retire_idle, daemon=True).start()
 
-    def run(self, source: Source, jobs: list[Job]) -> list[Outcome]:
-        """Return one outcome for each job, in order. A job that kills its child fails alone."""
-        outcomes: list[Outcome] = []
+    @contextmanager
+    def lend(self) -> Iterator[Child]:
+        """Wait for a child. One that is given back with an exception is stopped."""
         with self._turns:
-            while len(outcomes) < len(jobs):
-                self._attempt(Batch(source, jobs[len(outcomes) :]), outcomes)
-        return outcomes
+            with self._lock:
+                child = self._idle.pop()[1] if self._idle else None
+            child = child or Child(self._module)
+            try:
+                yield child
+            except BaseException:
+                child.stop()
+                raise
+            child.is_used = True
+            with self._lock:
+                self._idle.append((time.monotonic(), child))
+        if self._closed.is_set():
+            self.close()
 
     def close(self) -> None:
         self._closed.set()
         self._stop_idle_since(float("inf"))
-
-    def _attempt(self, batch: Batch, outcomes: list[Outcome]) -> None:
-        with self._lock:
-            used = self._idle.pop()[1] if self._idle else None
-        child = used or Child("crawler.pool.child")
-        job = batch.jobs[0]
-        try:
-            child.channel.send(batch)
-            for job in batch.jobs:  # noqa: B007 (names the culprit below)
-                outcomes.append(child.channel.receive(Outcome, _STUCK_SECONDS))
-        except OSError:
-            if child.stop() == -signal.SIGPROF:
-                outcomes.append(Outcome(job.url, "unreadable", "Reading it took too long."))
-            elif not used and job is batch.jobs[0]:
-                # Otherwise something else may have ended the child, and a fresh one tries again.
-                detail = "Reading it crashed the parser, or took too much memory."
-                outcomes.append(Outcome(job.url, "unreadable", detail))
-        except BaseException:
-            child.stop()
-            raise
-        else:
-            with self._lock:
-                self._idle.append((time.monotonic(), child))
-            if self._closed.is_set():
-                self.close()
 
     def _retire_idle(self) -> None:
         while not self._closed.wait(1.0):
@@ -77,3 +65,27 @@ class Workers:
             del self._idle[: len(old)]
         for child in old:
             child.stop()
+
+
+class Workers(Children):
+    def __init__(self, count: int = 0) -> None:
+        super().__init__("crawler.pool.child", count or min(core_count(), 8))
+
+    def run(self, source: Source, jobs: list[Job]) -> list[Outcome]:
+        """Return one outcome for each job, in order. A job that kills its child fails alone."""
+        outcomes: list[Outcome] = []
+        while (first := len(outcomes)) < len(jobs):
+            try:
+                with self.lend() as child:
+                    child.channel.send(Batch(source, jobs[first:]))
+                    while len(outcomes) < len(jobs):
+                        outcomes.append(child.channel.receive(Outcome, _STUCK_SECONDS))
+            except OSError:
+                url = jobs[len(outcomes)].url
+                if child.status == -signal.SIGPROF:
+                    outcomes.append(Outcome(url, "unreadable", "Reading it took too long."))
+                elif not child.is_used and len(outcomes) == first:
+                    # Only now is the job to blame: an older child may have died of anything.
+                    detail = "Reading it crashed the parser, or took too much memory."
+                    outcomes.append(Outcome(url, "unreadable", detail))
+        return outcomes
