@@ -2,6 +2,7 @@
 
 import logging
 import re
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -100,7 +101,9 @@ class Session:
             messages.Forget: self._forget,
             messages.ReadPages: lambda m: reads.read_pages(shards[m.shard].database, m),
             messages.ReadLinks: lambda m: reads.read_links(shards[m.shard].database, m),
-            messages.ReadVocabulary: lambda m: offload(shards[m.shard].snapshot.vocabulary, m.slots),
+            messages.ReadVocabulary: lambda m: offload(
+                shards[m.shard].snapshot.vocabulary, m.slots
+            ),
             messages.ReadOverlay: lambda m: pack(offload(shards[m.shard].overlay.within, m.slots)),
             messages.LinkingTo: lambda m: shards[m.shard].overlay.linking_to(m.id),
         }
@@ -172,6 +175,8 @@ def run(settings: Settings) -> None:
     shards = Shards(open_server(settings.db, Path(settings.data)))
     dialler = Dialler(settings, "replica" if settings.replica else "slave")
     warm_up()
+    # A thread that builds a segment must not keep a query waiting for the GIL.
+    sys.setswitchinterval(0.001)
     watched(_serve, shards, dialler)
     until_stopped()
 

@@ -49,7 +49,9 @@ class ShardWriter:
             latest = {page.id: page for page in pages}
             with self._copy.database.reading() as sql:
                 known = repository.current(sql, list(latest))
-            changed = [p for p in latest.values() if p.id not in known or known[p.id][1] != p.digest]
+            changed = [
+                p for p in latest.values() if p.id not in known or known[p.id][1] != p.digest
+            ]
             if not changed:
                 return
             fresh = dict(enumerate(changed, version << _RECORD_BITS))

@@ -11,7 +11,7 @@ from msgspec import Struct
 from common.messages import Request
 from common.messages.api import SourceStatus
 from common.messages.crawl import Outcome
-from common.page import Page
+from common.page import Id, Page
 from common.source import Rules
 
 BATCH_BYTES = 4 << 20  # What a sender aims for; one page can be larger.
@@ -50,7 +50,7 @@ class Batch(Struct, array_like=True):
 class Export(Request[Batch]):
     """Read every page, in the order of their ids."""
 
-    cursor: int = 0
+    cursor: Id = 0
 
 
 class Piece(Struct, array_like=True):

@@ -1,6 +1,5 @@
 """Lets many writes run side by side, or one task hold them all."""
 
-
 from collections.abc import Iterator
 from contextlib import contextmanager
 

@@ -70,7 +70,9 @@ class ShardMap(Struct, frozen=True, dict=True):
 
     def draining(self, name: str) -> "ShardMap":
         if name not in self.shards:
-            raise NotFoundError(f"No shard is named {name!r}. Choose from {', '.join(self.shards)}.")
+            raise NotFoundError(
+                f"No shard is named {name!r}. Choose from {', '.join(self.shards)}."
+            )
         if all(shard.draining for other, shard in self.shards.items() if other != name):
             raise ConflictError(f"{name} is the last shard. Add another before you drain it.")
         return self.with_shard(name, draining=True)

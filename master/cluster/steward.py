@@ -84,7 +84,9 @@ class Steward:
                 slaves[Node(slave.replica, holds, writes, reaches)] = slave
         nodes = list(slaves)
         self._served_at = {
-            name: now if not nodes or self._members.holders(name) else self._served_at.get(name, now)
+            name: now
+            if not nodes or self._members.holders(name)
+            else self._served_at.get(name, now)
             for name in shards
         }
         overdue = {name for name, at in self._served_at.items() if now - at > _ADOPT_AFTER_SECONDS}

@@ -4,7 +4,7 @@ import logging
 import os
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 
 from gevent import subprocess
@@ -17,10 +17,11 @@ from common.messages.shard import PutOverlay, ReadLinks, ReadVocabulary, Settle
 from common.slots import ALL_SLOTS
 from common.tasks import offload
 from common.wire.frames import FrameReader, frame
-from master.catalog import Catalog, Entry
+from master.catalog import Entry
 from master.cluster.mover import overlay_pieces
 from master.cluster.shards import Shards, side_by_side
 from master.crawl import ledger
+from master.crawl.sources import Sources
 from master.links.protocol import AddAliases, AddLinks, AddVocabulary, Finish, Input
 from master.search import Searcher
 
@@ -80,19 +81,17 @@ class _Job:
 
 
 class Analyst:
-    def __init__(
-        self, catalog: Catalog, shards: Shards, searcher: Searcher, aliases: Callable[[], int]
-    ) -> None:
+    def __init__(self, sources: Sources, shards: Shards, searcher: Searcher) -> None:
         self.running = False
-        self._catalog, self._shards, self._searcher = catalog, shards, searcher
-        self._alias_version = aliases
+        self._sources, self._shards, self._searcher = sources, shards, searcher
+        self._catalog = sources.catalog
         self._applied: Basis | None = None
         self._job: _Job | None = None
         self._needed_at = 0.0
         self._pause = _FIRST_PAUSE_SECONDS
         self._current_at = time.monotonic()
         try:
-            if stored := catalog.get(Entry.ANALYSIS, Analysis):
+            if stored := self._catalog.get(Entry.ANALYSIS, Analysis):
                 offload(searcher.load_lexicon, stored.lexicon)
                 self._applied = stored.basis
         except UnavailableError:
@@ -145,7 +144,7 @@ class Analyst:
     def _basis(self) -> Basis:
         states = {name: self._shards.members.newest(name) for name in self._shards.maps.map.masks}
         contents = {name: state.content if state else -1 for name, state in states.items()}
-        return Basis(contents, self._alias_version())
+        return Basis(contents, self._sources.alias_version)
 
     def _analyse(self, job: _Job, settle: bool) -> None:
         shards, shard_map = self._shards, self._shards.maps.map
@@ -162,7 +161,7 @@ class Analyst:
                 job.send(links)
 
         side_by_side(shard_map.masks, feed)
-        for aliases in ledger.aliases(self._catalog):
+        for aliases in ledger.aliases(self._catalog, sorted(self._sources.crawls)):
             job.send(AddAliases(aliases))
         pieces = {
             name: overlay_pieces(shards, name, list(shard_map.shards[name].slots))

@@ -96,7 +96,9 @@ def pagerank(incoming: csr_array) -> NDArray[np.float64]:
     """Iterate to convergence. A page with no links shares its rank among all pages."""
     size = incoming.shape[0]
     degrees = np.bincount(incoming.indices, minlength=size)
-    shares = csr_array((1.0 / degrees[incoming.indices], incoming.indices, incoming.indptr), (size,) * 2)
+    shares = csr_array(
+        (1.0 / degrees[incoming.indices], incoming.indices, incoming.indptr), (size,) * 2
+    )
     dangling = degrees == 0
     ranks: NDArray[np.float64] = np.full(size, 1.0 / size)
     while True:
