@@ -19,9 +19,9 @@ def run_role(role: str, **values: Any) -> None:
     from gevent import monkey
 
     monkey.patch_all()
-    from common import logs
+    import common.logs  # After the patch, since logging makes locks.
 
-    logs.start(role)
+    common.logs.start(role)
     folder = DataFolder(values["data"])
     folder.create()
     settings = with_secrets(Settings(**values), folder, token=role == "web")

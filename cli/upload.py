@@ -18,7 +18,6 @@ from common.source import Rules
 
 _IN_FLIGHT = 3
 _HEARTBEAT_SECONDS = 15.0
-_PROBLEMS_SHOWN = 50
 
 
 class Reader(Protocol):
@@ -43,10 +42,8 @@ def upload(
         with contextlib.suppress(ShoalError):
             client.transfer_once(FinishReading(reading, complete=False))
         raise
-    for problem in reader.problems[:_PROBLEMS_SHOWN]:
+    for problem in reader.problems:
         warn(problem)
-    if len(reader.problems) > _PROBLEMS_SHOWN:
-        warn(f"... and {len(reader.problems) - _PROBLEMS_SHOWN:,} more.")
     return client.transfer(FinishReading(reading, reader.complete))
 
 

@@ -110,7 +110,7 @@ def _read_folder(client: Client, path: str, rules: Rules) -> SourceStatus:
     from cli.upload import upload
     from crawler.folder import FolderReader
 
-    reader = FolderReader(path, rules)
+    reader = FolderReader(Path(path), rules)
     say(f"Reading {path}")
     return upload(client, "folder", path, rules, reader)
 
