@@ -51,7 +51,7 @@ class Overlay(Struct, array_like=True):
 def in_slots(ids: NDArray[np.int64], slots: bytes) -> NDArray[np.bool_]:
     """Tell for each page id whether it lies in the slot mask."""
     owned = np.unpackbits(np.frombuffer(slots, np.uint8), bitorder="little").view(np.bool_)
-    return owned[ids >> SLOT_SHIFT]
+    return owned.take(ids >> SLOT_SHIFT)
 
 
 def _rows(column: bytes, dtype: str, chosen: NDArray[np.bool_]) -> bytes:

@@ -4,7 +4,7 @@ The master routes pages without opening them, so the parts travel packed. All of
 types are stored formats: add fields at the end, with defaults.
 """
 
-from typing import Annotated, TypeVar
+from typing import Annotated, TypeVar, cast
 
 from msgspec import Meta, Struct
 from zlib_ng import zlib_ng
@@ -14,6 +14,8 @@ from common.errors import InvalidError
 
 T = TypeVar("T")
 Id = Annotated[int, Meta(ge=0, le=2**63 - 1)]
+
+ZlibError = cast(type[Exception], zlib_ng.error)  # Its stubs call it an instance.
 
 MAX_BODY_BYTES = 32 << 20
 MAX_PART_BYTES = 64 << 20
@@ -79,7 +81,7 @@ def inflate(data: bytes) -> bytes:
     inflater = zlib_ng.decompressobj()
     try:
         plain = inflater.decompress(data, MAX_PART_BYTES)
-    except zlib_ng.error as error:
+    except ZlibError as error:
         raise InvalidError(f"A page's compressed data is damaged: {error}.") from error
     if not inflater.eof:
         raise InvalidError(f"A page's data is cut short, or over {MAX_PART_BYTES >> 20} MiB.")

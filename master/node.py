@@ -56,9 +56,10 @@ class _Node:
         try:
             StreamServer((self._settings.bind, port), partial(self._accept, master, roles)).start()
         except (OSError, OverflowError) as error:
+            cause = getattr(error, "strerror", error)
             raise InvalidError(
-                f"Cannot listen on {self._settings.bind}:{port}: {getattr(error, 'strerror', error)}"
-                f". Stop what uses the port, or choose another with {option}."
+                f"Cannot listen on {self._settings.bind}:{port}: {cause}. "
+                f"Stop what uses the port, or choose another with {option}."
             ) from error
 
     def _accept(

@@ -17,7 +17,7 @@ from common.codec import pack, unpack
 from common.errors import InvalidError, UnavailableError
 from common.messages.shard import Answer, Ask
 from common.overlay import Overlay
-from common.page import Fields, Page, unpack_part
+from common.page import Fields, Page, ZlibError, unpack_part
 from common.slots import SLOT_COUNT, SLOT_SHIFT
 from common.sql import blobs
 from common.sql.base import Connection
@@ -158,7 +158,7 @@ class Copy:
         self.overlay_lost = False
         try:
             return offload(lambda: unpack(zlib_ng.decompress(data), Overlay))
-        except (zlib_ng.error, InvalidError) as error:
+        except (ZlibError, InvalidError) as error:
             log.warning("The link overlay of %s is damaged: %s", self.database.name, error)
             self.overlay_lost = True
             return Overlay()

@@ -25,7 +25,7 @@ SILENT_BEATS = 6
 
 # A frame holds [call number, tag, payload]. A request's tag is the name of its type; a reply's
 # is a status, with an error's message as its payload. No call has the number of a heartbeat.
-_Envelope = tuple[int, str | int, Any]
+_Envelope: type[tuple[int, str | int, Any]] = tuple[int, str | int, Any]
 _OK = 200
 _HEARTBEAT = frame((0, _OK, None))
 

@@ -70,7 +70,7 @@ def connect(url: str) -> redis.Redis:
         if parts.scheme != "redis+sentinel":
             return redis.Redis.from_url(url, **options)
         listed = parts.netloc.rpartition("@")[2].split(",")
-        hosts = [parse_url(f"redis://{host}") for host in listed]  # type: ignore[no-untyped-call]
+        hosts = [parse_url(f"redis://{host}") for host in listed]
         service, _, number = parts.path[1:].partition("/")
         options["password"] = unquote(parts.password or "") or None
         addresses = [(host["host"], host.get("port", 26379)) for host in hosts]
