@@ -1,0 +1,111 @@
+"""What the master's query side and a shard's index say to each other.
+
+A query travels as a table of steps that carries every weight, so a shard needs no statistics
+of its own. Scores are integers, whose sums do not depend on the order of adding.
+"""
+
+import struct
+from typing import Annotated
+
+import numpy as np
+from msgspec import Meta, Struct
+
+from common.page import Id
+
+UNIT = 1 << 20  # A score of 1.
+WINDOW = 32  # How many of the cluster's best pages get the bonuses that need positions.
+MAX_FETCH = 8192
+
+STEP = np.dtype([("op", "<i4"), ("arg", "<i4"), ("key", "<i8"), ("weight", "<i8")])
+step = struct.Struct("<iiqq").pack
+
+# Steps that choose pages run a stack of page sets, which starts with the set of live pages.
+PUSH = 0  # Push an empty set.
+TEXT = 1  # Add to the top set the pages that have `key`.
+LINKS = 2  # Add those with `key` in the text of a link to them.
+WORD = 3  # A word of a phrase, `arg` positions after the phrase's start.
+PHRASE = 4  # Add the pages that have the `arg` WORD steps before this one.
+DATED = 5  # Add the pages whose date is at least `key` and less than `weight`.
+AND, OR, NOT = 6, 7, 8  # Pop the top set, and combine it with the one below.
+STACK_DEPTH = 6
+# Steps that score. Each gives less than its `weight`.
+SCORE_TEXT = 9
+SCORE_LINKS = 10
+SCORE_RANK = 11
+NEAR = 12  # A query word, for the window's bonuses. It belongs `arg` after the one before.
+# A step for snippets: `key` is worth `weight`, and covers `arg` tokens.
+SHOW = 13
+
+# The constants of the score; `master.search.weights` explains them.
+SHAPE = np.dtype(
+    [
+        (name, "<f4")
+        for name in (
+            *("title", "heading", "term", "k1", "b", "mean_length", "link_k"),
+            *("adjacent", "nearby", "section", "section_heading", "section_length"),
+            *("coverage", "contents"),
+        )
+    ]
+)
+
+SKETCH_BYTES = 32
+HIT = np.dtype(
+    [
+        ("id", "<i8"),
+        ("score", "<i8"),  # Without the bonus.
+        ("bonus", "<i8"),  # Counts only if the page is in the cluster's window.
+        ("anchors", "<i8"),  # The shares of `score`, if an explanation was asked for.
+        ("pagerank", "<i8"),
+        ("canonical", "<i8"),  # The page's own id, if it names no other.
+        ("name", "<i8"),  # Equal for pages with the same title and first heading.
+        ("sketch", "<i8", SKETCH_BYTES // 8),  # 64 minimum hashes of the text, of 4 bits each.
+        ("card_start", "<i4"),  # A span of `Found.cards`, which may be empty.
+        ("card_end", "<i4"),
+    ]
+)
+
+
+class Find(Struct, array_like=True, tag=0):
+    """Round one: a shard's `depth` best pages. Answered with `Found`."""
+
+    steps: bytes
+    shape: Annotated[bytes, Meta(min_length=SHAPE.itemsize, max_length=SHAPE.itemsize)]
+    depth: Annotated[int, Meta(ge=1, le=MAX_FETCH)]
+    cards: int  # How many of the best come with their cards, to save round two.
+    explain: bool
+    facets: bool
+
+
+class Found(Struct, array_like=True):
+    total: int
+    hits: bytes  # HIT rows.
+    cards: bytes  # Of each page, its file type, URL and title, parted by newlines.
+    facets: dict[str, int]  # By site, file type and language, parted by newlines.
+
+
+class Describe(Struct, array_like=True, tag=1):
+    """Round two. Answered with a list of `Description`, without the pages that are gone."""
+
+    steps: bytes
+    snippets: list[Id]  # Pages that need a snippet.
+    cards: list[Id]  # Pages that need none.
+
+
+class Description(Struct, array_like=True):
+    id: int
+    card: str
+    snippet: str = ""
+    marks: list[tuple[int, int]] = []
+    anchor: str = ""
+    heading: str = ""
+
+
+class Vocabulary(Struct, array_like=True):
+    """Statistics of live pages: a shard's, or added up, the cluster's."""
+
+    pages: int
+    tokens: int
+    keys: bytes  # int64, ascending: the STEM and PART keys.
+    key_pages: bytes  # int32: how many pages have each.
+    words: str  # Folded spellings, each ended by a newline.
+    word_pages: bytes  # int32

@@ -1,0 +1,72 @@
+"""The words that describe one page."""
+
+import math
+import warnings
+from collections import Counter
+from functools import cache
+from typing import Any
+
+from common.messages.api import Keyword
+from common.page import Fields
+from common.text.keys import STEM, key_of
+from common.text.scan import is_unspaced, tokens
+from common.text.words import fold, stem
+from master.search.chinese import HAN_RUN, Cutter
+from master.search.lexicon import Lexicon
+
+MAX_KEYWORDS = 20
+# jieba's tagger is slow, so the opening of a long page stands for all of it.
+MAX_CHARS = 50_000
+MAX_HAN_CHARS = 4000
+TITLE_COUNT = 3
+# A small site's statistics cannot tell these from its subject.
+_FUNCTION_WORDS = frozenset(
+    """about after all also an and any are as at be been but by can could do does each for from
+    has have he her his how if in into is it its may more must no not of on one only or other our
+    she should so some such than that the their them then there these they this to up was we were
+    what when where which while who will with would you your""".split()  # noqa: SIM905
+)
+
+
+def keywords_of(fields: Fields, lexicon: Lexicon, cutter: Cutter) -> list[Keyword]:
+    """Weigh Chinese words by TextRank and others by TF-IDF, each by its share of the page."""
+    text = f"{fields.title}\n" * TITLE_COUNT + fields.text[:MAX_CHARS]
+    spaced = [
+        fold(text[start:end]) for start, end, _ in tokens(text) if not is_unspaced(text[start])
+    ]
+    runs = HAN_RUN.findall(text)
+    chinese = _text_rank(fold("，".join(runs)[:MAX_HAN_CHARS]), cutter) if runs else {}
+    weights: dict[str, float] = {}
+    for own, size in (_tf_idf(spaced, lexicon), len(spaced)), (chinese, sum(map(len, runs)) / 2):
+        most = max(own.values(), default=0)
+        weights |= {word: size * weight / most for word, weight in own.items()}
+    best = sorted(weights.items(), key=lambda item: (-item[1], item[0]))[:MAX_KEYWORDS]
+    return [Keyword(word, round(weight / best[0][1], 4)) for word, weight in best]
+
+
+def _tf_idf(words: list[str], lexicon: Lexicon) -> dict[str, float]:
+    spellings: dict[str, Counter[str]] = {}
+    for word, count in Counter(words).items():
+        if len(word) > 1 and not word[0].isdigit() and word not in _FUNCTION_WORDS:
+            spellings.setdefault(stem(word), Counter())[word] = count
+    return {
+        counts.most_common(1)[0][0]: math.sqrt(counts.total())
+        * lexicon.rarity(lexicon.pages_with(key_of(stemmed, STEM)))
+        for stemmed, counts in spellings.items()
+    }
+
+
+def _text_rank(text: str, cutter: Cutter) -> dict[str, float]:
+    ranked = _ranker(cutter.dictionary.load()).textrank(text, MAX_KEYWORDS, withWeight=True)
+    return {word: weight for word, weight in ranked if weight > 0}
+
+
+@cache
+def _ranker(tokenizer: Any) -> Any:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        import jieba.analyse
+        import jieba.posseg
+    ranker = jieba.analyse.TextRank()
+    ranker.tokenizer = jieba.posseg.POSTokenizer(tokenizer)
+    return ranker

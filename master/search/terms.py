@@ -1,0 +1,180 @@
+"""What one clause's text asks of a shard: the pages it matches, and the keys that score."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+from common.messages import search as op
+from common.messages.search import UNIT, step
+from common.text.keys import ADDRESS, JOIN, PART, STEM, TITLE, as_kind, key_of, pair_key
+from common.text.scan import HAN, JOINED, PAIRED, is_unspaced, tokens
+from common.text.words import fold, spelling_key, split, stem
+from master.search.chinese import HAN_RUN, Cutter
+from master.search.lexicon import Lexicon
+from master.search.weights import Weights
+
+PUSH, AND, OR, NOT = (step(code, 0, 0, 0) for code in (op.PUSH, op.AND, op.OR, op.NOT))
+_SCRIPT_RUN = re.compile(f"[{HAN}]+|[^{HAN}]+")
+
+
+@dataclass(slots=True)
+class Terms:
+    """Fields of bytes are steps. Those that match add pages to the set on top of the stack."""
+
+    stems: list[int] = field(default_factory=list)  # One a token.
+    any_word: bytes = b""  # Matches as words that are not required do.
+    phrase: list[tuple[int, int]] = field(default_factory=list)  # Keys and their offsets.
+    scores: bytes = b""
+    shown: bytes = b""
+    near: list[tuple[int, int, int]] = field(default_factory=list)  # Key, weight and offset.
+    weight: float = 0.0
+    unknown: list[tuple[int, int, str]] = field(default_factory=list)  # Spans, and their words.
+
+    def exactly(self, in_title: bool, quoted: bool) -> bytes:
+        """Return steps that match as required and excluded words do."""
+        if len(self.phrase) == 1 and not (in_title or quoted):
+            return holding(self.phrase[0][0])
+        keys = [(as_kind(key, TITLE) if in_title else key, at) for key, at in self.phrase]
+        if len(keys) == 1:
+            return step(op.TEXT, 0, keys[0][0], 0)
+        words = b"".join([step(op.WORD, at, key, 0) for key, at in keys])
+        return words + step(op.PHRASE, len(keys), 0, 0)
+
+
+def holding(key: int) -> bytes:
+    """Match a stem as a word or as a piece of one, on a page or in a link to it."""
+    part = as_kind(key, PART)
+    return b"".join([step(code, 0, k, 0) for code in (op.TEXT, op.LINKS) for k in (key, part)])
+
+
+def all_of(alternatives: list[bytes]) -> bytes:
+    """Match the pages that each of several runs of steps matches."""
+    if len(alternatives) == 1:
+        return alternatives[0]
+    return PUSH + alternatives[0] + b"".join(PUSH + steps + AND for steps in alternatives[1:]) + OR
+
+
+def scoring(code: int, key: int, weight: float) -> bytes:
+    return step(code, 0, key, int(weight * UNIT)) if weight else b""
+
+
+class Analyser:
+    def __init__(self, lexicon: Lexicon, cutter: Cutter, weights: Weights) -> None:
+        self._lexicon, self._cutter, self._weights = lexicon, cutter, weights
+
+    def terms(self, text: str, share: float = 1.0) -> Terms:
+        """Analyse a text. `share` scales all its weights."""
+        terms = Terms()
+        last_rarity = 0.0
+        for run, tie in _runs(text):
+            start, end = run[0]
+            if is_unspaced(text[start]):
+                self._add_unspaced(terms, [fold(text[a:b]) for a, b in run], share)
+                continue
+            rarity = self._add_word(terms, text[start:end], start, share)
+            if tie == JOINED:
+                key = pair_key(*terms.stems[-2:], JOIN)
+                terms.scores += scoring(
+                    op.SCORE_TEXT, key, self._weights.joined * (rarity + last_rarity)
+                )
+            last_rarity = rarity
+        return terms
+
+    def completions(self, prefix: str, limit: int) -> Terms:
+        """Return the terms of the words that start so. They share the rarity of them all."""
+        found = self._lexicon.completions(prefix, limit)
+        rarity = self._lexicon.rarity(sum(pages for _, pages in found))
+        terms = Terms(weight=rarity)
+        own = key_of(stem(prefix), STEM)
+        for key in dict.fromkeys(key_of(stem(word), STEM) for word, _ in found):
+            if key != own:
+                terms.stems.append(key)
+                terms.any_word += holding(key)
+                self._score(terms, key, rarity * self._weights.completion, 1)
+        return terms
+
+    def _rarity(self, key: int) -> float:
+        return self._lexicon.rarity(self._lexicon.pages_with(key))
+
+    def _score(self, terms: Terms, key: int, weight: float, width: int) -> None:
+        """Score a key on pages and in links. Snippets mark `width` tokens for it."""
+        terms.scores += scoring(op.SCORE_TEXT, key, weight)
+        terms.scores += scoring(op.SCORE_LINKS, key, weight * self._weights.anchors)
+        if width:
+            terms.shown += step(op.SHOW, width, key, int(weight * UNIT) + 1)
+
+    def _add_word(self, terms: Terms, token: str, start: int, share: float) -> float:
+        weights, lexicon = self._weights, self._lexicon
+        folded = fold(token)
+        stemmed = stem(folded)
+        key = key_of(stemmed, STEM)
+        pages, as_part = lexicon.pages_with(key), lexicon.pages_with(as_kind(key, PART))
+        rarity = share * lexicon.rarity(pages or as_part)
+        if not pages and not as_part:
+            terms.unknown.append((start, start + len(token), folded))
+        terms.phrase.append((key, len(terms.stems)))
+        terms.near.append((key, int(rarity * UNIT), len(terms.stems)))
+        terms.stems.append(key)
+        terms.weight += rarity
+        terms.any_word += holding(key)
+        self._score(terms, key, rarity, 1)
+        if as_part or not pages:
+            part_rarity = share * lexicon.rarity(pages + as_part)
+            self._score(terms, as_kind(key, PART), part_rarity * weights.part, 1)
+        terms.scores += scoring(op.SCORE_TEXT, as_kind(key, ADDRESS), rarity * weights.address)
+        if folded != stemmed:
+            # Dashes are typed on purpose, where an ending often is not.
+            form = 1.0 if folded.startswith("--") else weights.form
+            terms.scores += scoring(op.SCORE_TEXT, spelling_key(folded, stemmed), rarity * form)
+        pieces = [key_of(stem(piece), STEM) for piece in split(token)]
+        if len(pieces) > 1 or (pieces and "_" in folded):
+            terms.any_word += all_of([holding(piece) for piece in pieces])
+            for piece in pieces:
+                weight = share * weights.pieces * self._rarity(piece)
+                terms.scores += scoring(op.SCORE_TEXT, piece, weight)
+                terms.shown += step(op.SHOW, 1, piece, int(weight * UNIT) + 1)
+        return rarity
+
+    def _add_unspaced(self, terms: Terms, chars: list[str], share: float) -> None:
+        """Score a run's words by their pairs of characters, and by much less, all else in it."""
+        weights = self._weights
+        singles = [key_of(char, STEM) for char in chars]
+        pairs = [pair_key(first, second, STEM) for first, second in pairwise(singles)]
+        offset = len(terms.stems)
+        terms.stems += singles
+        terms.phrase += [(key, offset + at) for at, key in enumerate(pairs or singles)]
+        at = 0
+        for size in self._word_sizes(chars):
+            keys = pairs[at : at + size - 1] or [singles[at]]
+            matching = [step(op.TEXT, 0, key, 0) + step(op.LINKS, 0, key, 0) for key in keys]
+            # A long word is a compound, or in a script that we cannot cut: a piece will do.
+            whole = size == 3 and HAN_RUN.match(chars[at])
+            terms.any_word += all_of(matching) if whole else b"".join(matching)
+            for index, key in enumerate(keys):
+                rarity = share * self._rarity(key) * max(size / 2, 1) / len(keys)
+                terms.weight += rarity
+                terms.near.append((key, int(rarity * UNIT), offset + at + index))
+                self._score(terms, key, rarity, min(size, 2))
+            for key in singles[at : at + size] if size > 1 else ():
+                self._score(terms, key, share * weights.character * self._rarity(key), 0)
+            if at:
+                bridge = pairs[at - 1]
+                self._score(terms, bridge, share * weights.bridge * self._rarity(bridge), 0)
+            at += size
+
+    def _word_sizes(self, chars: list[str]) -> Iterator[int]:
+        # A character may carry marks, which are left out to keep one letter to a token.
+        for run in _SCRIPT_RUN.findall("".join(char[:1] or " " for char in chars)):
+            yield from map(len, self._cutter.cut(run) if HAN_RUN.match(run) else [run])
+
+
+def _runs(text: str) -> list[tuple[list[tuple[int, int]], int]]:
+    """Group tokens into words and runs of unspaced characters, each with its tie to the last."""
+    runs: list[tuple[list[tuple[int, int]], int]] = []
+    for start, end, tie in tokens(text):
+        if tie == PAIRED:
+            runs[-1][0].append((start, end))
+        else:
+            runs.append(([(start, end)], tie))
+    return runs

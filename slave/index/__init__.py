@@ -1,0 +1,41 @@
+"""One shard's index, in memory. It knows nothing of SQL, sockets or epochs.
+
+`build` turns pages into an immutable `segment`, `merge` joins segments, and `links` holds what
+link analysis found. A `snapshot` of those answers the master with the kernels in `query`.
+"""
+
+import numpy as np
+
+from common.codec import pack
+from common.messages.search import SHAPE, Describe, Find
+from common.overlay import Overlay
+from common.page import Fields
+from common.slots import ALL_SLOTS
+from slave.index.build import Doc, build_segment
+from slave.index.links import LinkIndex
+from slave.index.merge import merge_segments, plan_merge
+from slave.index.segment import NewerFormatError, Segment, SegmentError
+from slave.index.snapshot import Snapshot
+
+__all__ = [
+    "Doc",
+    "LinkIndex",
+    "NewerFormatError",
+    "Segment",
+    "SegmentError",
+    "Snapshot",
+    "build_segment",
+    "merge_segments",
+    "plan_merge",
+    "warm_up",
+]
+
+
+def warm_up() -> None:
+    """Compile or load every kernel, by indexing and searching one page."""
+    none = np.zeros(0, np.int64)
+    segment = build_segment([Doc(1, 1, "file://shoal/page", Fields("Title", "Text"))])
+    snapshot = Snapshot([merge_segments([segment], none)], none, LinkIndex(Overlay()))
+    snapshot.answer(pack(Find(b"", bytes(SHAPE.itemsize), 1, 1, False, False)), ALL_SLOTS)
+    snapshot.answer(pack(Describe(b"", [1], [])), ALL_SLOTS)
+    snapshot.vocabulary(ALL_SLOTS)

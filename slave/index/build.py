@@ -1,0 +1,163 @@
+"""Pages to a segment."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from common.page import DEFINED_TERM, Fields, Section
+from common.text import filters
+from common.text.keys import ADDRESS, HASH_BITS, KIND_BITS, PART, STEM, key_of
+from slave.index import blocks
+from slave.index.analysis import (
+    END,
+    FIELD,
+    PAGE,
+    START,
+    occurrences,
+    sketches,
+    titles_only,
+    tokenise,
+    words_of,
+)
+from slave.index.jit import Array, offsets_of
+from slave.index.postings import IN_HEADING, IN_TERM, IN_TITLE, Occurrences, invert
+from slave.index.ragged import Ragged
+from slave.index.segment import LENGTH, PAGE_COLUMNS, SKETCH, Segment
+
+MAX_HEADING_CHARS = 120  # As a hit shows it.
+_VERSION = re.compile(r"\b[vV]\d+(?:\.\d+)*|\d+(?:\.\d+)+")
+
+
+class Doc(NamedTuple):
+    record: int  # The shard's serial number of this version of the page. Never used again.
+    id: int
+    url: str
+    fields: Fields
+
+
+def build_segment(docs: Sequence[Doc]) -> Segment:
+    text = "".join([f"{doc.fields.title}\n{doc.fields.text}\n" for doc in docs])
+    tokens = tokenise(text)
+    words, spellings = words_of(text, tokens)
+    sections = [_sections(doc.fields) for doc in docs]
+    spans, text_offsets = _spans(docs, sections)
+    spans[:, START : END + 1] = tokens.starts.searchsorted(spans[:, START : END + 1].astype("i4"))
+
+    titles = spans[spans[:, FIELD] == IN_TITLE]
+    text_starts = titles[:, END].copy()
+    text_ends = np.append(titles[1:, START], len(tokens.starts))[: len(docs)]
+    pages = np.zeros((len(docs), PAGE_COLUMNS), np.int64)
+    for page, doc in enumerate(docs):
+        pages[page, :SKETCH] = _facts(doc, sections[page])
+    pages[:, LENGTH] = text_ends - text_starts
+    pages[:, SKETCH:] = sketches(words, text_starts, text_ends)
+
+    bounds = offsets_of([len(own) + 1 for own in sections])
+    first_tokens = np.maximum(spans[:, START] - text_starts[spans[:, PAGE]], 0).tolist()
+    stops, texts = [], []
+    for page, doc in enumerate(docs):
+        starts = tokens.starts[text_starts[page] : text_ends[page] : blocks.STOP_TOKENS]
+        own = [0, *(starts[1:] - text_offsets[page]).tolist(), len(doc.fields.text)]
+        firsts = first_tokens[bounds[page] : bounds[page + 1]]
+        stops.append(np.array(own, np.int32).tobytes())
+        texts.append(blocks.cut(doc.fields.text, own, firsts, _names(doc.fields, sections[page])))
+
+    langs = [doc.fields.lang or filters.guess_lang(doc.fields.text) for doc in docs]
+    found = [occurrences(tokens, words, spans), _filters(docs, langs), _addresses(docs)]
+    offered = np.flatnonzero(np.diff(spellings.offsets))
+    spelling_keys, rows = np.unique(words.spelling_keys[offered], return_index=True)
+    return Segment(
+        pages,
+        invert(Occurrences(*map(np.concatenate, zip(*found, strict=True)))),
+        spelling_keys,
+        spellings.take(offered[rows]),
+        Ragged.of([f"{d.fields.filetype}\n{d.url}\n{d.fields.title}".encode() for d in docs]),
+        Ragged.of(list(map(_facets, docs, langs))),
+        _outlines(spans, titles, bounds),
+        Ragged.of(stops),
+        blocks.compress(texts),
+    )
+
+
+def _sections(fields: Fields) -> list[Section]:
+    """Return the sections that lie within the text, in order and apart."""
+    kept, reached = [], 0
+    for section in fields.sections:
+        if reached <= section.start <= section.end <= len(fields.text):
+            kept.append(section)
+            reached = section.end
+    return kept
+
+
+def _spans(docs: Sequence[Doc], sections: list[list[Section]]) -> tuple[Array, list[int]]:
+    """Return titles and headings as spans of the batch's characters, and where each text starts."""
+    flat: list[int] = []
+    text_offsets = []
+    at = 0
+    for page, doc in enumerate(docs):
+        flat += page, at, at + len(doc.fields.title), IN_TITLE
+        at += len(doc.fields.title) + 1
+        text_offsets.append(at)
+        for section in sections[page]:
+            field = IN_TERM if section.level == DEFINED_TERM else IN_HEADING
+            flat += page, at + section.start, at + section.end, field
+        at += len(doc.fields.text) + 1
+    return np.array(flat, np.int64).reshape(-1, 4), text_offsets
+
+
+def _outlines(spans: Array, titles: Array, bounds: Array) -> Ragged:
+    outlines = spans[:, START:].astype(np.int32)
+    outlines[:, :2] -= (titles[spans[:, PAGE], START] - (spans[:, FIELD] != IN_TITLE))[:, None]
+    return Ragged(bounds * outlines.shape[1] * outlines.itemsize, outlines.ravel().view(np.uint8))
+
+
+def _facts(doc: Doc, sections: list[Section]) -> tuple[int, ...]:
+    fields = doc.fields
+    heading = fields.text[sections[0].start : sections[0].end] if sections else ""
+    # Editions of one page differ in the version that their titles give.
+    name = key_of(_VERSION.sub("", f"{fields.title}\n{heading}"), STEM)
+    linked = min(max(1000 * fields.linked_chars // (len(fields.text) or 1), 0), 1000)
+    return doc.record, doc.id, max(fields.date, 0), 0, linked, fields.canonical or doc.id, name
+
+
+def _names(fields: Fields, sections: list[Section]) -> list[str]:
+    """Name each section by the nearest anchor at or before it, since a hit must link there."""
+    names = [""]
+    for section in sections:
+        if section.anchor:
+            end = min(section.end, section.start + MAX_HEADING_CHARS)
+            heading = fields.text[section.start : end] or section.label
+            names.append(f"{section.anchor}\n{heading}".replace("\0", " "))
+        else:
+            names.append(names[-1] if section.level == DEFINED_TERM else "")
+    return names
+
+
+def _facets(doc: Doc, lang: str) -> bytes:
+    return (
+        f"{doc.url.partition('://')[2].partition('/')[0]}\n{doc.fields.filetype}\n{lang}".encode()
+    )
+
+
+def _filters(docs: Sequence[Doc], langs: list[str]) -> Occurrences:
+    keys: list[int] = []
+    sizes = []
+    for doc, lang in zip(docs, langs, strict=True):
+        own = filters.site_keys_of_page(doc.url)
+        keys += *own, filters.filetype_key(doc.fields.filetype), filters.lang_key(lang)
+        sizes.append(len(own) + 2)
+    pages = np.repeat(np.arange(len(docs), dtype=np.int32), sizes)
+    return Occurrences(
+        np.array(keys, np.int64), pages, np.zeros_like(pages), np.ones(len(keys), np.uint8)
+    )
+
+
+def _addresses(docs: Sequence[Doc]) -> Occurrences:
+    """Return the words of each page's file name."""
+    names = [filters.host_and_path(doc.url)[1].rpartition("/")[2] for doc in docs]
+    found = titles_only([name.rpartition(".")[0] or name for name in names])
+    words = found.keys & KIND_BITS <= PART
+    keys, *rest = (column[words] for column in found)
+    return Occurrences(keys & HASH_BITS | ADDRESS, *rest)

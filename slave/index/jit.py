@@ -1,0 +1,91 @@
+"""How kernels are compiled and cached, and how they reach arrays by address.
+
+Numba's handling of a list of segments costs more than a whole search. So a snapshot lists
+its arrays' addresses in one table, keeps the arrays alive, and passes only the table.
+"""
+
+from collections.abc import Callable
+from pathlib import Path
+from types import FunctionType
+from typing import Any, TypeVar
+
+import numpy as np
+from numba import njit, types
+from numba.extending import intrinsic
+from numpy.typing import NDArray
+from xxhash import xxh3_64_hexdigest
+
+import common.messages.search
+import common.text
+
+F = TypeVar("F", bound=Callable[..., Any])
+Array = NDArray[Any]
+Row = Any  # One row of a structured array. Kernels read its fields as attributes.
+Pointer = Any
+
+
+def _sources_digest() -> str:
+    files = [
+        *sorted(Path(__file__).parent.rglob("*.py")),
+        *sorted(Path(common.text.__file__).parent.glob("*.py")),
+        Path(common.messages.search.__file__),
+    ]
+    return xxh3_64_hexdigest(b"".join(file.read_bytes() for file in files))
+
+
+_DIGEST = _sources_digest()
+
+
+def kernel(function: F) -> F:
+    """Compile a function that Python calls. It runs without the GIL."""
+    assert isinstance(function, FunctionType)
+    twin = FunctionType(function.__code__, function.__globals__)
+    # Numba watches a kernel's own file only, and would miss a change to what it calls.
+    twin.__qualname__ = f"{function.__name__}_{_DIGEST}"
+    compiled: F = njit(twin, cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
+    return compiled
+
+
+def inner(function: F) -> F:
+    """Compile a function that only kernels call. It cannot allocate, and counts no references."""
+    compiled: F = njit(
+        function, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=False
+    )
+    return compiled
+
+
+def _pointer_to(item: Any) -> Callable[[int], Pointer]:
+    def cast(_: Any, address: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            return builder.inttoptr(args[0], context.get_value_type(signature.return_type))
+
+        return types.CPointer(item)(types.int64), generate
+
+    compiled: Callable[[int], Pointer] = intrinsic(cast)
+    return compiled
+
+
+u8, u16, u32 = map(_pointer_to, (types.uint8, types.uint16, types.uint32))
+i32, i64, f32 = map(_pointer_to, (types.int32, types.int64, types.float32))
+
+
+def _count_ones(_: Any, word: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.ctpop(args[0])
+
+    return types.int64(types.int64), generate
+
+
+count_ones: Callable[[int], int] = intrinsic(_count_ones)
+
+
+def address(array: Array) -> int:
+    assert array.flags.c_contiguous
+    return int(array.ctypes.data)
+
+
+def offsets_of(sizes: Any, dtype: type = np.int64) -> Array:
+    """Return where each of several runs starts, and then where the last one ends."""
+    offsets: Array = np.zeros(len(sizes) + 1, dtype)
+    offsets[1:] = np.cumsum(sizes)
+    return offsets

@@ -1,0 +1,180 @@
+"""Finding pages by id, and on each the run of tokens that best answers the query."""
+
+import numpy as np
+
+from common.messages.search import SHOW
+from slave.index.blocks import BLOCK_STOPS, BLOCK_TOKENS, STOP_TOKENS
+from slave.index.jit import Array, Row, i32, i64, inner, kernel
+from slave.index.query.bonus import outline_of, section_at
+from slave.index.query.lists import LIST, TEXT_INDEX, open_list, read_positions
+from slave.index.segment import ID, OUTLINE_COLUMNS, PAGE_COLUMNS
+
+MAX_POSITIONS = 1024  # Of one key on one page.
+MAX_MATCHES = 4096
+MAX_KEYS = 1 << 10  # A match is its token's number times this, plus its list's index.
+PASSAGE_TOKENS = 24
+LEAD_TOKENS = 12  # How far before and after a passage's first match its snippet may reach.
+REACH_TOKENS = 84
+HEADING_GAIN = 1.25
+ADJACENT_GAIN = 0.25
+REPEAT_GAIN = 0.02
+
+# Columns of a table of passages.
+(
+    SEGMENT,  # -1 if the page is not here.
+    PAGE,
+    FIRST_BLOCK,
+    LAST_BLOCK,
+    START,  # The characters that a snippet is cut from, counted from the first block's start.
+    END,
+    FOCUS,  # The passage's first token, counted from START.
+    NAME_BLOCK,  # The block, and the index in it, of the name of the passage's section.
+    NAME,
+) = range(9)
+COLUMNS = 9
+MARKED_TOKENS = LEAD_TOKENS + REACH_TOKENS + 2 * STOP_TOKENS
+MARKED, MARKED_WITH_NEXT = 1, 2
+
+
+@kernel
+def choose_passages(
+    parts: Array, lookups: Array, steps: Array, ids: Array, passages: Array, marked: Array
+) -> None:
+    """Fill in a row of `passages` for each id, and of `marked` for as many as it has rows."""
+    lists = np.empty(len(steps) + 1, LIST)
+    positions = np.empty(MAX_POSITIONS, np.int64)
+    matches, counts = np.empty(MAX_MATCHES, np.int64), np.empty(len(lists), np.int64)
+    for row in range(len(ids)):
+        passages[row, SEGMENT] = -1
+    for index in range(len(parts)):
+        part, lookup = parts[index], lookups[index, TEXT_INDEX]
+        keys = -1
+        for row in range(len(ids)):
+            page = _live_page(part, ids[row]) if passages[row, SEGMENT] < 0 else -1
+            if page < 0:
+                continue
+            passages[row, SEGMENT], passages[row, PAGE] = index, page
+            if row < len(marked):
+                if keys < 0:
+                    keys = _open_shown(lookup, steps, lists)
+                count = _gather(part, lookup, lists[:keys], page, positions, matches)
+                focus = _best_start(part, page, lists[:keys], matches[:count], counts)
+                first = _locate(part, page, focus, passages[row])
+                _mark(lists, matches[:count], first, marked[row])
+
+
+@inner
+def _live_page(part: Row, page_id: int) -> int:
+    order, facts = i64(part.by_id), i64(part.pages)
+    low, high = 0, part.count
+    while low < high:
+        middle = (low + high) >> 1
+        if facts[order[middle] * PAGE_COLUMNS + ID] < page_id:
+            low = middle + 1
+        else:
+            high = middle
+    # Dead versions of the page may lie beside the live one.
+    while low < part.count and facts[order[low] * PAGE_COLUMNS + ID] == page_id:
+        page: int = order[low]
+        if i64(part.live)[page >> 6] >> (page & 63) & 1:
+            return page
+        low += 1
+    return -1
+
+
+@inner
+def _open_shown(lookup: Row, steps: Array, lists: Array) -> int:
+    count = 0
+    for step in steps:
+        if step.op == SHOW and count < MAX_KEYS and open_list(lookup, step.key, lists[count]):
+            lists[count].weight, lists[count].index = step.weight, step.arg
+            count += 1
+    return count
+
+
+@inner
+def _gather(
+    part: Row, lookup: Row, lists: Array, page: int, positions: Array, matches: Array
+) -> int:
+    """Merge the lists' positions in the text into `matches`."""
+    text_start = outline_of(part, page)[0][1] + 1
+    count = 0
+    for key in range(len(lists)):
+        new = read_positions(lookup, lists[key], page, positions[: len(matches) - count])
+        first = 0
+        while first < new and positions[first] < text_start:
+            first += 1
+        old = count
+        count += new - first
+        for at in range(new - 1, first - 1, -1):
+            match = (positions[at] - text_start) * MAX_KEYS + key
+            while old and matches[old - 1] > match:
+                old -= 1
+                matches[old + at - first + 1] = matches[old]
+            matches[old + at - first] = match
+    return count
+
+
+@inner
+def _best_start(part: Row, page: int, lists: Array, matches: Array, counts: Array) -> int:
+    """Slide a window over the matches, and return the first token of the weightiest."""
+    outline, sections = outline_of(part, page)
+    for key in range(len(lists)):
+        counts[key] = 0
+    best, focus = 0.0, 0
+    weight = end = section = 0
+    for start in range(len(matches)):
+        token, key = matches[start] // MAX_KEYS, matches[start] % MAX_KEYS
+        while end < len(matches) and matches[end] // MAX_KEYS < token + PASSAGE_TOKENS:
+            entering = matches[end] % MAX_KEYS
+            weight += 0 if counts[entering] else lists[entering].weight
+            counts[entering] += 1
+            end += 1
+        score = weight * (1 + REPEAT_GAIN * min(end - start, 5))
+        if end > start + 1 and matches[start + 1] // MAX_KEYS == token + lists[key].index:
+            score += ADJACENT_GAIN * min(
+                lists[key].weight, lists[matches[start + 1] % MAX_KEYS].weight
+            )
+        if score * HEADING_GAIN > best:
+            position = token + outline[1] + 1
+            section = section_at(outline, section, sections, position)
+            if position < outline[OUTLINE_COLUMNS * section + 1]:
+                score *= HEADING_GAIN
+            if score > best:
+                best, focus = score, token
+        counts[key] -= 1
+        weight -= 0 if counts[key] else lists[key].weight
+    return focus
+
+
+@inner
+def _locate(part: Row, page: int, focus: int, passage: Array) -> int:
+    """Find the blocks and characters around a token. Return the first token among them."""
+    offsets = i64(part.stop_offsets)
+    stops = i32(part.stops + offsets[page])
+    last = (offsets[page + 1] - offsets[page]) // 4 - 1
+    first = min(max(focus - LEAD_TOKENS, 0) // STOP_TOKENS, max(last - 1, 0))
+    end = min((focus + REACH_TOKENS) // STOP_TOKENS + 1, last)
+    block = first // BLOCK_STOPS
+    passage[FIRST_BLOCK], passage[LAST_BLOCK] = block, max(end - 1, first) // BLOCK_STOPS
+    passage[START] = stops[first] - stops[block * BLOCK_STOPS]
+    passage[END] = stops[end] - stops[block * BLOCK_STOPS]
+    passage[FOCUS] = focus - first * STOP_TOKENS
+
+    outline, sections = outline_of(part, page)
+    text_start = outline[1] + 1
+    own_block = focus // BLOCK_TOKENS
+    opened = section_at(outline, 0, sections, text_start + own_block * BLOCK_TOKENS)
+    passage[NAME_BLOCK] = own_block
+    passage[NAME] = 1 + section_at(outline, opened, sections, text_start + focus) - opened
+    return first * STOP_TOKENS  # type: ignore[no-any-return]
+
+
+@inner
+def _mark(lists: Array, matches: Array, first: int, marked: Array) -> None:
+    for match in matches:
+        token, width = match // MAX_KEYS - first, lists[match % MAX_KEYS].index
+        if token >= len(marked):
+            break
+        for at in range(max(token, 0), min(token + width, len(marked))):
+            marked[at] = max(marked[at], MARKED_WITH_NEXT if at + 1 < token + width else MARKED)

@@ -1,0 +1,243 @@
+"""A segment's best matches, scored one list at a time, the weightiest first.
+
+No list gives a page more than its weight. So once the lists still to come weigh less than the
+score that a page needs, no new page can make it, and only those in the running are looked up
+in the rest (MaxScore). The result is exactly that of scoring every match.
+"""
+
+import numpy as np
+
+from common.messages.search import SCORE_LINKS, SCORE_RANK, SCORE_TEXT
+from slave.index import postings as layout
+from slave.index.jit import Array, Row, f32, i64, inner, u16
+from slave.index.query.lists import LINK_INDEX, TEXT_INDEX, locate, lowest_bit, open_list
+from slave.index.segment import ID, PAGE_COLUMNS
+
+LOOKUP_COST = 4  # Looking one page up takes as long as reading this many postings.
+# Columns of a heap. Its root is the worst entry, and unused rows are worse than any page.
+SCORE, PAGE_ID, PLACE = range(3)
+PLACE_SHIFT = 16  # A place is a segment's index and a page's number.
+
+
+@inner
+def offer(heap: Array, score: int, page_id: int, place: int) -> None:
+    """Put an entry in place of the root, and sink it."""
+    at = 0
+    while True:
+        child = 2 * at + 1
+        if child >= len(heap):
+            break
+        if child + 1 < len(heap):
+            child += _worse(heap, child + 1, heap[child, SCORE], heap[child, PAGE_ID])
+        if not _worse(heap, child, score, page_id):
+            break
+        for column in range(3):
+            heap[at, column] = heap[child, column]
+        at = child
+    heap[at, SCORE], heap[at, PAGE_ID], heap[at, PLACE] = score, page_id, place
+
+
+@inner
+def _worse(heap: Array, row: int, score: int, page_id: int) -> bool:
+    own = heap[row, SCORE]
+    return (own < score) | ((own == score) & (heap[row, PAGE_ID] > page_id))  # type: ignore[no-any-return]
+
+
+@inner
+def fill_field_weights(shape: Row, table: Array) -> None:
+    """Weigh each value of a frequency's high byte."""
+    for high in range(256):
+        value = high << 8
+        table[high] = (
+            shape.title * np.float32(value >> layout.TITLE_SHIFT & layout.TITLE_MASK)
+            + shape.heading * np.float32(value >> layout.HEADING_SHIFT & layout.HEADING_MASK)
+            + shape.term * np.float32(value >> layout.TERM_SHIFT & layout.TERM_MASK)
+        )
+
+
+@inner
+def add_list(
+    part: Row, postings: Row, shape: Row, fields: Array, pages: Array, sums: Array
+) -> None:
+    """Add a list's scores to the sums of the given pages."""
+    weight, flat, slope, k = _constants(postings, shape)
+    frequencies, lengths = u16(postings.frequencies), f32(part.lengths)
+    for page in pages:
+        place = locate(postings, np.int64(page))  # type: ignore[arg-type]
+        if place >= 0:
+            sums[page] += _score(
+                frequencies[place], fields, flat + slope * lengths[page], k, weight
+            )
+
+
+@inner
+def _scan_list(
+    part: Row,
+    postings: Row,
+    shape: Row,
+    fields: Array,
+    wanted: Array,
+    run: tuple[Array, Array, int],
+) -> int:
+    """Add a list's scores for the wanted pages, and append new ones to those in the running."""
+    running, sums, count = run
+    weight, flat, slope, k = _constants(postings, shape)
+    pages, frequencies, lengths = u16(postings.pages), u16(postings.frequencies), f32(part.lengths)
+    for place in range(postings.count):
+        page = pages[place]
+        if wanted[page >> 6] >> (page & 63) & 1:
+            before = sums[page]
+            norm = flat + slope * lengths[page]
+            sums[page] = (before | (before == 0)) + _score(
+                frequencies[place], fields, norm, k, weight
+            )
+            running[np.uint64(count)] = page
+            count += before == 0
+    return count
+
+
+@inner
+def _constants(postings: Row, shape: Row) -> tuple[float, float, float, float]:
+    weight, one, zero = np.float32(postings.weight), np.float32(1), np.float32(0)
+    if postings.index == LINK_INDEX:
+        return weight, one, zero, shape.link_k  # type: ignore[return-value]
+    return weight, one - shape.b, shape.b / shape.mean_length, shape.k1  # type: ignore[return-value]
+
+
+@inner
+def _score(frequency: int, fields: Array, norm: float, k: float, weight: float) -> int:
+    """BM25F, where only the body's count depends on the page's length."""
+    count = fields[np.uint8(frequency >> 8)] * norm + np.float32(np.uint8(frequency))
+    return np.int64(weight * (count / (count + k * norm)))  # type: ignore[return-value]
+
+
+@inner
+def open_scoring(lookups: Array, steps: Array, lists: Array) -> int:
+    """Open the lists that score, the weightiest first, and return how many there are."""
+    count = 0
+    for step in steps:
+        if step.op == SCORE_TEXT or step.op == SCORE_LINKS:
+            index = LINK_INDEX if step.op == SCORE_LINKS else TEXT_INDEX
+            if open_list(lookups[index], step.key, lists[count]):
+                lists[count].weight, lists[count].index = step.weight, index
+                at = count
+                while at and lists[at - 1].weight < step.weight:
+                    at -= 1
+                spare = len(lists) - 1
+                lists[spare] = lists[count]
+                for row in range(count, at, -1):
+                    lists[row] = lists[row - 1]
+                lists[at] = lists[spare]
+                count += 1
+    return count
+
+
+@inner
+def rank_weight(steps: Array) -> int:
+    weight = 0
+    for step in steps:
+        weight += step.weight if step.op == SCORE_RANK else 0
+    return weight
+
+
+@inner
+def rank_score(part: Row, page: int, weight: int) -> int:
+    return np.int64(np.float32(weight) * f32(part.boosts)[page])  # type: ignore[return-value]
+
+
+@inner
+def score_matches(
+    part: Row,
+    lists: Array,
+    shape: Row,
+    fields: Array,
+    matches: tuple[Array, int],
+    bounds: tuple[int, int],
+    scratch: tuple[Array, Array, Array],
+) -> int:
+    """Sum the lists for each match that may reach the floor, and return how many those are.
+
+    They are left in `running`. A sum is 1 too high, so that 0 can mean "not in the running".
+    """
+    wanted, total = matches
+    floor, to_come = bounds
+    running, sums, trial = scratch
+    for postings in lists:
+        to_come += _most(postings)
+    count = given = 0
+    closed = False
+    for postings in lists:
+        if postings.count > count >= (2 if closed else 1) * len(trial) and given > to_come:
+            floor = max(floor, _least_of_best(running[:count], sums, trial))
+        if to_come < floor and (not closed or postings.count > count):
+            count = _keep(running[:count], sums, floor - to_come, wanted)
+            closed = True
+        elif not closed and total * LOOKUP_COST < postings.count:
+            count = _enter_all(wanted, running, sums, count)
+            closed = True
+        if closed and count * LOOKUP_COST < postings.count:
+            add_list(part, postings, shape, fields, running[:count], sums)
+        else:
+            count = _scan_list(part, postings, shape, fields, wanted, (running, sums, count))
+        to_come -= _most(postings)
+        given += postings.weight
+    if not closed and to_come >= floor and count < total:
+        count = _enter_all(wanted, running, sums, count)
+    return count
+
+
+@inner
+def _most(postings: Row) -> int:
+    """A weight, allowing for its rounding to 24 bits."""
+    return postings.weight + (postings.weight >> 22) + 1  # type: ignore[no-any-return]
+
+
+@inner
+def _least_of_best(running: Array, sums: Array, trial: Array) -> int:
+    """Return a score that as many pages have reached as `trial` has rows."""
+    for row in range(len(trial)):
+        trial[row, SCORE] = trial[row, PAGE_ID] = 0
+    for page in running:
+        if sums[page] > trial[0, SCORE]:
+            offer(trial, sums[page], 0, 0)
+    return trial[0, SCORE] - 1  # type: ignore[no-any-return]
+
+
+@inner
+def _keep(running: Array, sums: Array, least: int, wanted: Array) -> int:
+    for word in range(len(wanted)):
+        wanted[word] = 0
+    count = 0
+    for page in running:
+        stays = sums[page] > least
+        sums[page] *= stays
+        wanted[page >> 6] |= np.int64(stays) << (page & 63)
+        running[np.uint64(count)] = page
+        count += stays
+    return count
+
+
+@inner
+def _enter_all(wanted: Array, running: Array, sums: Array, count: int) -> int:
+    for word in range(len(wanted)):
+        bits = wanted[word]
+        while bits:
+            page = word << 6 | lowest_bit(bits)
+            bits &= bits - 1
+            if not sums[page]:
+                sums[page] = 1
+                running[count] = page
+                count += 1
+    return count
+
+
+@inner
+def collect(part: Row, index: int, weight: int, running: Array, sums: Array, heap: Array) -> None:
+    """Add PageRank, offer each page in the running to the heap, and clear its sum."""
+    for page in running:
+        score = sums[page] - 1 + rank_score(part, page, weight)
+        sums[page] = 0
+        if score >= heap[0, SCORE]:
+            page_id = i64(part.pages)[page * PAGE_COLUMNS + ID]
+            if _worse(heap, 0, score, page_id):
+                offer(heap, score, page_id, index << PLACE_SHIFT | page)

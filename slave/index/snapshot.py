@@ -1,0 +1,153 @@
+"""A shard's index at one instant, ready to answer the master."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from common.codec import pack, unpack
+from common.errors import InvalidError
+from common.messages.search import HIT, SHAPE, STEP, Describe, Find, Found, Vocabulary
+from common.overlay import in_slots
+from common.tasks import offload
+from common.text import keys
+from common.text.vocabulary import add_up
+from slave.index.jit import Array, address
+from slave.index.links import LinkIndex
+from slave.index.lookup import LOOKUP, words_for
+from slave.index.postings import count_pages
+from slave.index.query.find import find
+from slave.index.query.lists import PART
+from slave.index.query.snippets import describe
+from slave.index.segment import LENGTH, Segment
+
+# Beyond either, a message could keep the hub for milliseconds, and is answered in a thread.
+INLINE_PAGE_STEPS = 5_000_000
+INLINE_SNIPPETS = 25
+MAX_SLOT_MASKS = 4
+_NO_FACETS = np.zeros((0, 0), np.int64)
+
+
+class _Linked:
+    """What a segment's pages have from link analysis."""
+
+    def __init__(self, segment: Segment, links: LinkIndex) -> None:
+        self.segment = segment
+        self.anchors = links.anchors(segment.ids)
+        self.boosts = links.boosts(segment.ids)
+
+
+class _Part:
+    """A segment less its dead records. Snapshots share it until one of the two changes."""
+
+    def __init__(self, linked: _Linked, dead: Array) -> None:
+        self.linked, self.segment, self.dead = linked, linked.segment, dead
+        self._alive = ~np.isin(self.segment.records, dead)
+        self._last: tuple[bytes, Array, tuple[int, ...]] | None = None
+
+    def chosen(self, slots: bytes) -> Array:
+        chosen: Array = self._alive & in_slots(self.segment.ids, slots)
+        return chosen
+
+    def row(self, slots: bytes) -> tuple[Array, tuple[int, ...]]:
+        """Return the bitmap of the pages to search, and a PART row that points to it."""
+        last = self._last
+        if last is None or last[0] != slots:
+            segment = self.segment
+            live = np.zeros(words_for(len(segment.ids)), np.int64)
+            bits = np.packbits(self.chosen(slots), bitorder="little")
+            live.view(np.uint8)[: len(bits)] = bits
+            arrays = (
+                *(live, segment.pages, segment.lengths, self.linked.boosts, segment.by_id),
+                *(segment.facet_numbers, *segment.cards, *segment.outlines, *segment.stops),
+            )
+            self._last = last = slots, live, (len(segment.ids), *map(address, arrays))
+        return last[1:]
+
+
+class Snapshot:
+    def __init__(
+        self,
+        segments: Sequence[Segment],
+        dead: Array,
+        links: LinkIndex,
+        previous: "Snapshot | None" = None,
+    ) -> None:
+        reusable = previous._parts if previous and previous._links is links else []
+        known = {part.segment: part for part in reusable}
+        self._links = links
+        self._parts: list[_Part] = []
+        # The largest first: it sets a high score for the others to beat.
+        self._segments = sorted((s for s in segments if len(s.ids)), key=lambda s: -len(s.ids))
+        for segment in self._segments:
+            first, end = dead.searchsorted(segment.record_range)
+            part = known.get(segment)
+            if part is None or not np.array_equal(part.dead, dead[first:end]):
+                linked = part.linked if part else _Linked(segment, links)
+                part = _Part(linked, dead[first:end].copy())
+            self._parts.append(part)
+        rows = [(part.segment.lookup.row, part.linked.anchors.row) for part in self._parts]
+        self._lookups = np.array([row for pair in rows for row in pair], LOOKUP).reshape(-1, 2)
+        self._pages = sum(len(segment.ids) for segment in self._segments)
+        self._tables: dict[bytes, tuple[Array, list[Array]]] = {}
+
+    def answer(self, body: bytes, slots: bytes) -> bytes:
+        """Answer a message of `common.messages.search`, from the live pages in these slots."""
+        request: Find | Describe = unpack(body, _REQUEST)
+        if len(request.steps) % STEP.itemsize:
+            raise InvalidError("A query's steps are cut short. Run one release on every node.")
+        # Holding the bitmaps here keeps them alive while a thread reads them.
+        parts, _bitmaps = self._tables.get(slots) or self._table(slots)
+        if isinstance(request, Describe):
+            args = request, self._segments, parts, self._lookups
+            small = len(request.snippets) <= INLINE_SNIPPETS
+            return pack(describe(*args) if small else offload(describe, *args))
+        small = self._pages * len(request.steps) <= INLINE_PAGE_STEPS * STEP.itemsize
+        return pack(self._find(request, parts) if small else offload(self._find, request, parts))
+
+    def _table(self, slots: bytes) -> tuple[Array, list[Array]]:
+        if len(self._tables) >= MAX_SLOT_MASKS:
+            self._tables.clear()
+        rows = [part.row(slots) for part in self._parts]
+        table = np.array([row for _, row in rows], PART), [live for live, _ in rows]
+        self._tables[slots] = table
+        return table
+
+    def _find(self, request: Find, parts: Array) -> Found:
+        steps, shape = np.frombuffer(request.steps, STEP), np.frombuffer(request.shape, SHAPE)
+        hits = np.empty(request.depth, HIT)
+        counts = _NO_FACETS
+        if request.facets:
+            most = max((len(segment.facet_names) for segment in self._segments), default=0)
+            counts = np.zeros((len(parts), most), np.int64)
+        total, count, cards = find(
+            parts, self._lookups, steps, shape, hits, request.cards, request.explain, counts
+        )
+        facets: Counter[str] = Counter()
+        for segment, row in zip(self._segments, counts, strict=False):
+            for number in np.flatnonzero(row).tolist():
+                facets[segment.facet_names[number]] += row.item(number)
+        return Found(total, hits.tobytes()[: count * HIT.itemsize], cards.tobytes(), dict(facets))
+
+    def vocabulary(self, slots: bytes) -> bytes:
+        """Return the packed `Vocabulary` of the live pages in these slots."""
+        return pack(add_up([_vocabulary(part.segment, part.chosen(slots)) for part in self._parts]))
+
+
+_REQUEST: type = Find | Describe  # type: ignore[assignment]
+
+
+def _vocabulary(segment: Segment, chosen: Array) -> Vocabulary:
+    all_keys = segment.postings.keys
+    counts = np.empty(len(all_keys), np.int32)
+    count_pages(segment.postings, chosen, counts)
+    counted = (all_keys & keys.KIND_BITS <= keys.PART) & (counts > 0)
+    word_pages = counts.take(all_keys.searchsorted(segment.spelling_keys), mode="clip")
+    return Vocabulary(
+        int(chosen.sum()),
+        int(segment.pages[chosen, LENGTH].sum()),
+        all_keys[counted].tobytes(),
+        counts[counted].tobytes(),
+        segment.spellings.take(np.flatnonzero(word_pages)).data.tobytes().decode(),
+        word_pages[word_pages > 0].tobytes(),
+    )
