@@ -4,7 +4,7 @@ import os
 import re
 from urllib.parse import quote
 
-from ada_url import join_url
+from ada_url import join_url, normalize_url
 from xxhash import xxh3_64_intdigest
 
 from common.errors import InvalidError
@@ -30,7 +30,7 @@ def normalise(url: str, base: str | None = None) -> str | None:
     The fragment goes, as do credentials, session ids and tracking parameters.
     """
     try:
-        whole = join_url(base or url, url)
+        whole = join_url(base, url) if base else normalize_url(url)
     except ValueError:
         return None
     if not whole.startswith(SCHEMES):

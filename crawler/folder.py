@@ -28,7 +28,8 @@ class FolderReader:
         self.problems = Problems()
         self.complete = False  # Was every folder listed, and the last batch handed over?
         self._root = os.fsencode(root)
-        seed = self._root.decode(errors="replace")
+        # Not the resolved path: a link such as `current` keeps its name when it is moved on.
+        seed = os.fsencode(os.path.abspath(path)).decode(errors="replace")
         self._source = Source(0, "folder", seed, rules)
         self._patterns = Scope(self._source).patterns
         self._is_listed = True

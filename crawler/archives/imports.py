@@ -3,7 +3,6 @@
 import gzip
 import zlib
 from collections.abc import Iterator
-from io import BufferedReader
 from pathlib import Path
 from typing import Any
 
@@ -51,7 +50,7 @@ class ImportReader:
             with open(self._path, "rb") as file:
                 # Browsers unpack downloads and keep the name, so the bytes decide.
                 is_packed = file.peek(2).startswith(b"\x1f\x8b")
-                stream: Any = BufferedReader(gzip.GzipFile(fileobj=file)) if is_packed else file
+                stream: Any = gzip.GzipFile(fileobj=file) if is_packed else file
                 yield from self._read(stream, self.problems)
             self.complete = True
         except (OSError, EOFError, zlib.error) as error:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from io import BufferedIOBase, BufferedReader, BytesIO
+from types import SimpleNamespace
 from typing import Any
 
 from warcio.archiveiterator import WARCIterator
@@ -22,8 +23,10 @@ from crawler.problems import Problems
 
 def read_warc(stream: BufferedReader, problems: Problems) -> Iterator[Item]:
     number = 0
+    # A full `read` that meets the broken end of a gzip file drops the good bytes before it.
+    pieces = SimpleNamespace(read=stream.read1)
     try:
-        for number, record in enumerate(WARCIterator(stream), 1):
+        for number, record in enumerate(WARCIterator(pieces), 1):
             try:
                 if item := _item(record):
                     yield item

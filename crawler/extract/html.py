@@ -29,6 +29,8 @@ _SELF_CLOSED = re.compile(
     r"<(?!/|span)((?i:a|script|style|title|iframe|textarea))(?:\s[^<>]*+(?<=[\s\"']/)|/)>", re.A
 )
 _REFRESH = re.compile(r"\s*(\d+)[\d.]*\s*[;,\s]\s*(?:url\s*=\s*)?['\"]?([^'\"]+)", re.I | re.A)
+_REFRESH_TAG = re.compile(r"=\W*refresh", re.I)
+_NOSCRIPT = re.compile(r"<noscript.*?(?:</noscript|\Z)", re.I | re.S)
 _LANGUAGE = re.compile(r"\s*([a-z]{2,3})(?![a-z])")
 _PLACEHOLDER = re.compile(
     r"(?:loading|please wait|(?:正在)?加载中?"
@@ -71,6 +73,9 @@ def read_markup(markup: str, url: str) -> Document:
     document.asks_password = "password" in kinds
     titles = [node.text() for node in found.get("title", ()) if not _inside(node, "svg")]
     date = _read_meta(found.get("meta", []), resolver, url, document)
+    # An image in the head's `<noscript>` ends it early in the tree, but not for a browser.
+    if document.refresh and not _REFRESH_TAG.search(_NOSCRIPT.sub("", markup)):
+        document.refresh = ""
     canonical = _canonical(found.get("link", []), resolver, url)
     for node in (*found.get("frame", ()), *found.get("iframe", ())):
         if target := resolver.resolve(node.attrs.get("src") or ""):
@@ -139,11 +144,10 @@ def _read_meta(nodes: list[LexborNode], resolver: Resolver, url: str, document: 
                 date = max(0, int(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()))
         elif name == "refresh" and (refresh := _REFRESH.match(content)):
             target = resolver.resolve(refresh[2])
-            if not target or target == url or _inside(node, "noscript"):
-                continue
-            document.links.append((target, ""))
-            if not refresh[1].strip("0"):
-                document.refresh = document.refresh or target
+            if target and target != url and not _inside(node, "noscript"):
+                document.links.append((target, ""))
+                if not refresh[1].strip("0"):
+                    document.refresh = document.refresh or target
     return date
 
 

@@ -26,7 +26,6 @@ CONNECT_SECONDS = 10.0
 HEADER_SECONDS = 20.0
 # A body may take this long, and a second more for each so many bytes that have come.
 BODY_SECONDS, BYTES_A_SECOND, LONGEST_BODY_SECONDS = 8.0, 8192, 300.0
-MAX_PAUSE_SECONDS = 3600.0
 LARGE_BYTES = 1 << 20
 REDIRECTS = (301, 302, 303, 307, 308)
 _MAX_HOPS = 5
@@ -52,10 +51,10 @@ class Response:
         return target if target and target.startswith("http") else None
 
     def pause(self) -> float:
-        """Return the seconds that Retry-After asks for, within reason."""
+        """Return the seconds that Retry-After asks for. The master caps them."""
         text = self.headers.get("retry-after", "").strip()
-        seconds = float(text) if text.isdecimal() else http_date(text) - time.time()
-        return min(max(seconds, 0.0), MAX_PAUSE_SECONDS)
+        seconds = float(text[:9]) if text.isdecimal() else http_date(text) - time.time()
+        return max(seconds, 0.0)
 
     def read(self, limit: int, when_large: Callable[[], object] = bool) -> bytes:
         """Read the body, stopping soon after `limit` bytes. `when_large` may wait for room."""

@@ -19,7 +19,7 @@ from crawler.fetch.failures import FetchError
 from crawler.fetch.reporter import Reporter
 from crawler.fetch.robots import Robots
 from crawler.fetch.sites import Sites
-from crawler.fetch.visit import visit
+from crawler.fetch.visit import answered, visit
 from crawler.pool.jobs import Job
 from crawler.pool.workers import Workers
 
@@ -162,12 +162,7 @@ class LeaseRun:
                 jobs.append(self._jobs.get())
             outcomes = self._tools.workers.run(self._lease.source, jobs)
             for job, outcome in zip(jobs, outcomes, strict=True):
-                outcome.status = 200
-                # A 304 would confirm a failure that may have been ours, or the session's.
-                if outcome.reason in ("indexed", "sitemap"):
-                    outcome.etag = job.headers.get("etag", "")
-                    outcome.modified = job.headers.get("last-modified", "")
-                self._add(outcome)
+                self._add(answered(outcome, job.headers))
 
     def _add(self, outcome: Outcome) -> None:
         self._free_room(outcome.url)

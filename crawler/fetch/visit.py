@@ -32,14 +32,22 @@ def visit(client: Client, task: Task, when_large: Callable[[], object]) -> Outco
         headers = kept_headers(response.headers.items(), KEPT_HEADERS)
         content_type = headers.get("content-type", "")
         if not task.sitemap and format_of(task.url, content_type) is None:
-            return Outcome(task.url, "unsupported", f"Its type is {content_type[:100]}.", status)
+            detail = f"Its type is {content_type[:100]}."
+            return answered(Outcome(task.url, "unsupported", detail), headers)
         limit = MAX_SITEMAP_BYTES if task.sitemap else MAX_BODY_BYTES
         declared = response.headers.get("content-length", "")
         if not (declared.isdecimal() and float(declared) > limit):
             body = response.read(limit, when_large)
             if len(body) <= limit:
                 return Job(task.url, headers, body, sitemap=task.sitemap)
-        return Outcome(task.url, "too-large", f"It is over {limit >> 20} MiB.", status)
+        return answered(Outcome(task.url, "too-large", f"It is over {limit >> 20} MiB."), headers)
+
+
+def answered(outcome: Outcome, headers: dict[str, str]) -> Outcome:
+    """Add to the outcome of a body what the next visit needs to ask whether it has changed."""
+    outcome.status = 200
+    outcome.etag, outcome.modified = headers.get("etag", ""), headers.get("last-modified", "")
+    return outcome
 
 
 def _without_page(source: Source, response: Response) -> Outcome:
