@@ -1,5 +1,6 @@
 """Who is asking: a bearer token, or a signed cookie that any web node can check."""
 
+import hashlib
 import hmac
 import secrets
 from dataclasses import dataclass
@@ -35,7 +36,7 @@ class Access:
         # Changing a key ends every session.
         parts = settings.token.encode(), settings.read_key.encode()
         self._signer = TimestampSigner(
-            derive(settings.secret, "session", *parts), digest_method="sha256"
+            derive(settings.secret, "session", *parts), digest_method=hashlib.sha256
         )
         # Browsers share cookies between the ports of a host, so each cluster has its own name.
         self.cookie = "shoal-" + derive(settings.secret, "cookie name", *parts).hex()[:10]

@@ -39,6 +39,7 @@ class Context:
         return MasterLink(self.settings, "web")
 
     def close(self) -> None:
+        self.renderer.close()
         for link in vars(self).values():
             if isinstance(link, MasterLink):
                 link.close()

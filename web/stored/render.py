@@ -92,7 +92,7 @@ def _from_markup(page: Page, fields: Fields) -> str:
         url_schemes={"http", "https", "file", "data"},
         link_rel="noopener noreferrer nofollow",
     )
-    return html if len(html) >= len(fields.text) // 2 else ""
+    return html if len(re.sub("<[^>]*>", "", html)) >= len(fields.text) // 2 else ""
 
 
 def _link(href: str, base: str, page_url: str) -> str | None:
@@ -115,7 +115,8 @@ def _from_fields(fields: Fields) -> str:
     done = 0
 
     def add_paragraphs(end: int) -> None:
-        pieces.extend(f"<p>{escape(line, False)}</p>" for line in text[done:end].splitlines())
+        lines = text[done:end].splitlines()
+        pieces.extend(f"<p>{escape(line, False)}</p>" for line in lines if line)
 
     for section in fields.sections:
         if not done <= section.start <= len(text):
@@ -123,7 +124,8 @@ def _from_fields(fields: Fields) -> str:
         add_paragraphs(section.start)
         tag = "h6" if section.level == DEFINED_TERM else f"h{min(max(section.level, 1), 6)}"
         heading = escape(text[section.start : section.end] or section.label, False)
-        pieces.append(f'<{tag} id="{escape(unquote(section.anchor))}">{heading}</{tag}>')
+        anchor = f' id="{escape(unquote(section.anchor))}"' if section.anchor else ""
+        pieces.append(f"<{tag}{anchor}>{heading}</{tag}>")
         done = section.end
     add_paragraphs(len(text))
     return "".join(pieces)

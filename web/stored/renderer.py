@@ -32,7 +32,7 @@ class Renderer:
             self._retirement.kill(block=False)
             copy = self._try(page, text_only=False) or self._try(page, text_only=True)
         finally:
-            self._retirement = gevent.spawn_later(IDLE_SECONDS, self._stop)
+            self._retirement = gevent.spawn_later(IDLE_SECONDS, self.close)
             self._turn.release()
         if copy is None:
             raise UnavailableError("This page took too long to show. Try again.")
@@ -48,10 +48,10 @@ class Renderer:
         with gevent.Timeout(RENDER_SECONDS, False), suppress(OSError, EOFError):
             write_frame(child.stdin, pack((page, text_only)))
             return unpack(read_frame(child.stdout), Copy)
-        self._stop()
+        self.close()
         return None
 
-    def _stop(self) -> None:
+    def close(self) -> None:
         child, self._child = self._child, None
         if child is not None:
             with suppress(OSError), child:
