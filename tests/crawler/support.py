@@ -1,5 +1,7 @@
 """What the crawler's tests share: small documents of each type, and ways to ask a cluster."""
 
+import sqlite3
+from contextlib import closing
 from io import BytesIO
 
 from common.page import Fields, unpack_part
@@ -22,9 +24,9 @@ def typed(body, content_type, **headers):
     return Reply(body, headers={"Content-Type": content_type, **headers})
 
 
-def crawl(cluster, seed, rules=None, **more):
+def crawl(cluster, seed, **options):
     """Add a site through the API, which is quicker than the command, and wait for its crawl."""
-    reply = cluster.post("/api/sources", {"url": seed, "rules": rules or {}, **more})
+    reply = cluster.post("/api/sources", {"url": seed, **options})
     assert reply.ok, reply.text
     return source_of(cluster.wait_idle(), reply.json()["seed"])
 
@@ -52,6 +54,17 @@ def found(cluster, query, site=None):
     if site is None:
         return sorted(urls)
     return sorted(url.removeprefix(site.origin) for url in urls if url.startswith(site.url))
+
+
+def segments(cluster):
+    """Return the ids of the index segments in an embedded cluster's databases."""
+    ids = []
+    for path in cluster.data.rglob("*.sqlite"):
+        with closing(sqlite3.connect(f"file:{path}?mode=ro", uri=True)) as db:
+            if db.execute("SELECT 1 FROM sqlite_master WHERE name = 'segments'").fetchone():
+                ids += [key for (key,) in db.execute("SELECT id FROM segments")]
+    assert ids
+    return set(ids)
 
 
 def pdf(*pages):
