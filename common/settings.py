@@ -15,6 +15,7 @@ class Settings:
     data: str = _setting("shoal-data", NODES, "Folder for embedded storage, secrets and caches.")
     name: str = _setting("", NODES, "This node's name in status. By default host and process id.")
     secret: str = _setting("", NODES, "The cluster secret, which every node must share.")
+    log_level: str = _setting("info", NODES, "The least important messages that are logged.")
     masters: str = _setting(
         "127.0.0.1",
         ("slave", "crawler", "web"),
