@@ -1,0 +1,177 @@
+"""A shard's writer and a replica against a dictionary, with commits that fail on purpose."""
+
+import random
+import zlib
+
+import gevent
+import numpy as np
+import pytest
+
+from common.codec import pack, unpack
+from common.errors import InvalidError, UnavailableError
+from common.messages.search import Vocabulary
+from common.messages.shard import PutOverlay, ReadPages
+from common.overlay import Overlay
+from common.page import Fields, Links, Page, pack_part
+from common.slots import ALL_SLOTS, slot_mask, slot_of
+from common.sql.database import Database
+from common.urls import url_id
+from slave import repository
+from slave.copy import Copy
+from slave.reads import read_pages
+from slave.repository import Blob
+from slave.writer import ShardWriter
+
+
+def made_page(number, word, body=b"<p>"):
+    url, fields = f"http://a/{number}", pack_part(Fields("same", word))
+    digest, links = zlib.crc32(word.encode()), pack_part(Links())
+    return Page(url_id(url), url, digest, 1, {}, len(body), zlib.compress(body), fields, links)
+
+
+def loaded(server):
+    copy = Copy(Database(server, "shard_1"))
+    copy.catch_up()
+    return copy
+
+
+@pytest.fixture
+def shard(server):
+    Database(server, "shard_1").create(repository.TABLES, cluster=1)
+    copy = loaded(server)
+    writer = ShardWriter(copy, master_epoch=1)
+    yield copy, writer
+    writer.lock.close()
+
+
+def words_in(copy):
+    return set(unpack(copy.snapshot.vocabulary(ALL_SLOTS), Vocabulary).words.split()) - {"same"}
+
+
+def pages_in(copy):
+    pages, at = {}, 0
+    while at is not None:
+        batch = read_pages(copy.database, ReadPages("shard_1", at, 2**63 - 1))
+        pages, at = pages | {page.id: page for page in batch.pages}, batch.resume_at
+    return pages
+
+
+def finish_merging(writer):
+    writer.merge(settle=True)
+    while writer.merging:
+        gevent.sleep(0.005)
+
+
+def until_done(change, *arguments):
+    for _ in range(100):
+        try:
+            return change(*arguments)
+        except UnavailableError:
+            gevent.sleep(0.005)
+    return change(*arguments)
+
+
+def test_random_changes_with_failing_commits_match_a_dictionary(server, shard, monkeypatch):
+    (copy, writer), replica = shard, loaded(server)
+    chance, model, failures = random.Random(5), {}, []
+    kind = type(server.connect("shard_1"))
+    real_commit = kind.commit
+
+    def commit(connection):
+        # Half of the failures come after the commit has taken effect.
+        fate = chance.random() if connection is writer.lock._sql else 1
+        if fate > 0.08:
+            real_commit(connection)
+        if fate < 0.16:
+            failures.append(fate)
+            raise UnavailableError("The connection broke.")
+
+    monkeypatch.setattr(kind, "commit", commit)
+    for step in range(120):
+        numbers, action = chance.sample(range(80), chance.randint(1, 8)), chance.random()
+        words = ["w" + "".join(chance.choices("bcdfghjk", k=9)) for _ in numbers]
+        pages = list(map(made_page, numbers, words))
+        if action < 0.7:
+            until_done(writer.store, pages)
+            model |= {page.id: (page, word) for page, word in zip(pages, words, strict=True)}
+        elif action < 0.9:
+            until_done(writer.delete, [page.id for page in pages])
+            model = {key: kept for key, kept in model.items() if key not in {p.id for p in pages}}
+        else:
+            slots = set(range(start := chance.randrange(900), start + 100))
+            until_done(writer.purge, slot_mask(slots))
+            model = {key: kept for key, kept in model.items() if slot_of(key) not in slots}
+        assert words_in(copy) == {word for _, word in model.values()}
+        if step % 7 == 0:
+            replica.catch_up()
+            assert words_in(replica) == words_in(copy)
+    monkeypatch.undo()
+    finish_merging(writer)
+    assert len(failures) > 10
+    assert len(copy.parts) < 10
+    for reader in (copy, loaded(server)):
+        assert words_in(reader) == {word for _, word in model.values()}
+        assert pages_in(reader) == {key: page for key, (page, _) in model.items()}
+        assert reader.counts().sum() == len(model)
+
+
+def test_an_unchanged_page_writes_nothing(shard):
+    copy, writer = shard
+    writer.store([made_page(1, "alpha")])
+    version = copy.version
+    writer.store([made_page(1, "alpha")])
+    writer.delete([made_page(2, "never").id])
+    assert copy.version == version
+
+
+def test_a_page_larger_than_a_packet_is_kept_whole(shard):
+    copy, writer = shard
+    pages = [made_page(n, "big", random.Random(n).randbytes(n * 9_000_000)) for n in (0, 1, 2)]
+    writer.store(pages)
+    assert pages_in(copy) == {page.id: page for page in pages}
+
+
+def test_a_page_that_cannot_be_opened_is_refused_before_anything_is_stored(shard):
+    copy, writer = shard
+    bad = made_page(2, "beta")
+    bad.fields = b"junk"
+    with pytest.raises(InvalidError, match="damaged"):
+        writer.store([made_page(1, "alpha"), bad])
+    assert pages_in(copy) == {}
+
+
+def test_a_damaged_segment_is_rebuilt_from_the_repository(server, shard, caplog):
+    _, writer = shard
+    writer.store([made_page(1, "alpha"), made_page(2, "beta"), made_page(3, "gamma")])
+    writer.delete([made_page(2, "").id])
+    finish_merging(writer)
+    with writer.lock.transaction() as sql:
+        ((data,),) = sql.run("SELECT data FROM chunks WHERE kind = ?", (int(Blob.SEGMENT),))
+        damaged = data[:-20] + bytes([data[-20] ^ 1]) + data[-19:]
+        sql.run("UPDATE chunks SET data = ? WHERE kind = ?", (damaged, int(Blob.SEGMENT)))
+    writer.lock.close()
+
+    copy = loaded(server)
+    assert words_in(copy) == {"alpha", "gamma"}
+    assert "Rebuilding segment" in caplog.text
+    repairer = until_done(ShardWriter, copy, 1)
+    finish_merging(repairer)
+    repairer.lock.close()
+    caplog.clear()
+    assert words_in(loaded(server)) == {"alpha", "gamma"}
+    assert "Rebuilding" not in caplog.text
+
+
+def test_an_overlay_replaces_only_its_slots_and_its_loss_is_reported(server, shard):
+    def overlay(*ids):
+        return pack(Overlay(np.array(ids).tobytes(), np.ones(len(ids), "<f4").tobytes()))
+
+    copy, writer = shard
+    writer.put_overlay(PutOverlay("shard_1", overlay(1), first=True))
+    writer.put_overlay(PutOverlay("shard_1", overlay(2**62), first=False, replaces=ALL_SLOTS))
+    writer.put_overlay(PutOverlay("shard_1", overlay(2), first=True, replaces=slot_mask([0])))
+    assert sorted(np.frombuffer(loaded(server).overlay.ids, "<i8")) == [2, 2**62]
+    assert not copy.overlay_lost
+    with writer.lock.transaction() as sql:
+        sql.run("UPDATE chunks SET data = ? WHERE kind = ?", (b"junk", int(Blob.OVERLAY)))
+    assert loaded(server).overlay_lost
