@@ -16,7 +16,13 @@ FIELDS = {field.name: field for field in dataclasses.fields(Settings)}
 # Each of these can also come from a file, named by the variable with _FILE appended.
 SECRETS = ("secret", "token", "read_key", "db", "redis")
 _PORT = click.IntRange(1, 65535)
-_RANGES = {"port": _PORT, "web_port": _PORT, "node_port": _PORT, "shards": click.IntRange(1, 256)}
+_TYPES: dict[str, Any] = {
+    "port": _PORT,
+    "web_port": _PORT,
+    "node_port": _PORT,
+    "shards": click.IntRange(1, 256),
+    "log_level": click.Choice(["debug", "info", "warning", "error"], case_sensitive=False),
+}
 
 
 def variable(name: str) -> str:
@@ -50,7 +56,9 @@ def setting_option(name: str, **changes: Any) -> click.Option:
         "help": field.metadata["help"],
     }
     if field.type is int:
-        details |= {"type": _RANGES.get(name, click.IntRange(0)), "metavar": "N"}
+        details |= {"type": click.IntRange(0), "metavar": "N"}
+    if name in _TYPES:
+        details["type"] = _TYPES[name]
     return click.Option([declaration], **(details | changes))
 
 

@@ -19,9 +19,12 @@ def run_role(role: str, **values: Any) -> None:
     from gevent import monkey
 
     monkey.patch_all()
-    import common.logs  # After the patch, since logging makes locks.
+    import logging  # After the patch, since it makes locks.
 
-    common.logs.start(role)
+    import common.logs
+
+    level = logging.getLevelNamesMapping()[values["log_level"].upper()]
+    common.logs.start(values["name"] or role, level)
     folder = DataFolder(values["data"])
     folder.create()
     settings = with_secrets(Settings(**values), folder, token=role == "web")

@@ -8,7 +8,7 @@ from common.messages.api import SourceStatus, Status
 
 
 def _path(text: str) -> str:
-    return os.path.realpath(
+    return os.path.abspath(
         unquote(text[7:]) if text[:8] == "file:///" else os.path.expanduser(text)
     )
 

@@ -101,7 +101,7 @@ def drain(client: Client, /, name: str, wait: bool) -> None:
 
     \b
     Example:
-      shoal shard drain shard-2 --wait
+      shoal shard drain shard_2 --wait
     """
     client.send(f"/api/shards/{quote(name, safe='', errors='replace')}/drain", {})
     say(f"Draining {name}.")

@@ -51,8 +51,8 @@ def _show(rank: int, hit: Hit, site: str) -> None:
     title = hit.title + (f" › {hit.section.title}" if hit.section else "")
     url = hit.section.url if hit.section else hit.url
     lines = [click.style(plain(url), fg="green"), _marked(hit)]
-    if url.startswith("file:"):
-        lines.append(f"Stored copy: {plain(f'{site}/copy/{hit.id}')}")
+    if url.startswith("file:"):  # A folder without a public address.
+        lines[0] = click.style(plain(f"{site}/copy/{hit.id}"), fg="green") + f"  {plain(url)}"
     if hit.duplicates:
         lines.append(f"Also at {plain(', '.join(copy.url for copy in hit.duplicates))}")
     if parts := hit.explain:

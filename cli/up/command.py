@@ -13,6 +13,7 @@ from cli.rules import RULE_OPTIONS, as_arguments, make_rules, take_rules
 from cli.seeds import as_folder
 from cli.terminal import counted, say
 from cli.up.record import claim, recall
+from cli.up.storage import check_storage
 from cli.up.supervisor import Supervisor
 from common.messages.api import Status
 from common.settings import Settings
@@ -20,13 +21,11 @@ from common.settings import Settings
 # The supervisor decides these itself, or they mean nothing on one machine.
 _NOT_OPTIONS = ("name", "masters", "grow", "replica", "tls_cert", "tls_key", "tls_ca")
 _MASTER_PORTS = ("web_port", "node_port")
-_OPTIONS = [
-    setting_option(name, default=None, show_default="a free port")
-    if name in _MASTER_PORTS
-    else setting_option(name)
-    for name in FIELDS
-    if name not in _NOT_OPTIONS
-]
+_DEFAULTS: dict[str, dict[str, Any]] = {
+    "log_level": {"default": "warning"},
+    **{name: {"default": None, "show_default": "a free port"} for name in _MASTER_PORTS},
+}
+_OPTIONS = [setting_option(n, **_DEFAULTS.get(n, {})) for n in FIELDS if n not in _NOT_OPTIONS]
 
 
 @click.command(params=[*_OPTIONS, *RULE_OPTIONS])
@@ -67,8 +66,9 @@ def up(ctx: click.Context, /, seeds: tuple[str, ...], crawlers: int, **values: A
         for name in _MASTER_PORTS:
             values[name] = values[name] or free_port([values["port"], values["web_port"]])
         settings = with_secrets(Settings(**values), folder, token=True)
+        check_storage(settings)
         if not is_compiled(kernel_cache(folder.path)):
-            say("First start: compiling the search kernels. Later starts take a few seconds.")
+            say("First start: compiling the search kernels, which can take half a minute.")
         supervisor = Supervisor(settings, lock, record)
 
         def on_ready(status: Status) -> None:

@@ -2,7 +2,6 @@
 
 import time
 from typing import IO
-from urllib.parse import urlsplit
 
 import msgspec
 
@@ -37,7 +36,7 @@ def claim(folder: DataFolder) -> IO[bytes]:
 
 
 def database_name(db: str) -> str:
-    return urlsplit(db).path.strip("/")
+    return db.partition("?")[0].rpartition("/")[2]  # A URL that is wrong is refused later.
 
 
 def recall(folder: DataFolder, db: str) -> Record | None:

@@ -93,6 +93,7 @@ class Cluster(Process, Api):
         self.data, self.port = self.folder / "data", free_port()
         settings = {
             "SHOAL_TOKEN": secrets.token_hex(16),
+            "SHOAL_LOG_LEVEL": "info",
             "SHOAL_DB": db,
             "SHOAL_REDIS": redis,
             **(env or {}),
