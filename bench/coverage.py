@@ -31,6 +31,7 @@ SEEDS = {
 EVIDENCE = {
     "noindex": rb"<meta[^>]*noindex",
     "moved": rb"<meta[^>]*refresh",
+    "noscript": rb"<noscript>\s*<meta[^>]*refresh",  # On the page that leads to it.
     "needs-javascript": rb"<script",
 }
 _LOG_SECONDS = 0.3  # nginx writes its log a moment late.
@@ -58,9 +59,9 @@ def compare(name, folder):
         reasons, faults = Counter(), []
         for url in pages:
             story = cluster.get("/api/why", url=url).json()
-            reason = story["visits"][0]["reason"] if story["visits"] else "unknown"
-            reasons[reason] += 1
-            if not story["indexed"] and not is_borne_out(reason, root, url.removeprefix(nginx.url)):
+            (visit,) = story["visits"]
+            reasons[visit["reason"]] += 1
+            if not story["indexed"] and not is_borne_out(visit, root, nginx.url):
                 faults.append(f"{url}: {story['summary']}")
         indexed = cluster.status()["pages"]
     asked = Counter(path for _, _, path in ours)
@@ -71,8 +72,10 @@ def compare(name, folder):
     return (name, f"{len(pages):,}", counts, f"{indexed:,}", len(resent), len(faults)), faults
 
 
-def is_borne_out(reason, root, path):
-    file = root / unquote(path.partition("?")[0])
+def is_borne_out(visit, root, base):
+    reason = visit["reason"]
+    url = visit["linked_from"] if reason == "noscript" else visit["url"]
+    file = root / unquote(url.removeprefix(base).partition("?")[0])
     body = (file / "index.html" if file.is_dir() else file).read_bytes()
     return reason in EVIDENCE and bool(re.search(EVIDENCE[reason], body, re.I))
 

@@ -15,7 +15,11 @@ from crawler.pool.jobs import Job
 from crawler.pool.stream import Item, outcome_batches
 from crawler.problems import Problems
 
-_HIDDEN = (b".", b"~$")  # The second marks the lock file of an open Office document.
+
+def _is_hidden(name: bytes) -> bool:
+    # `~$` marks the lock file of an open Office document. A bare `.html` is a page: generators
+    # write one for a title that ends in a slash, such as `operator/`.
+    return name.startswith((b".", b"~$")) and name != b".html"
 
 
 class FolderReader:
@@ -55,7 +59,7 @@ class FolderReader:
                 self.problems.note(f"{os.fsdecode(folder)} was not listed: {error.strerror}.")
                 continue
             for entry in entries:
-                if entry.name.startswith(_HIDDEN):
+                if _is_hidden(entry.name):
                     continue
                 # What `normalise` leaves unescaped, so that links and files agree on a name.
                 name = url + quote(entry.name, safe="!$&'()*+,;=:@")
@@ -92,4 +96,4 @@ class FolderReader:
     def _is_inside(self, path: bytes) -> bool:
         # `..` counts as hidden too.
         parts = os.path.relpath(path, self._root).split(b"/")
-        return not any(part.startswith(_HIDDEN) for part in parts)
+        return not any(map(_is_hidden, parts))

@@ -33,6 +33,7 @@ REASONS: dict[str, tuple[Effect, str]] = {
     "removed": ("remove", "The operator removed it."),
     "out-of-scope": ("keep", "It lies outside the source's scope."),
     "nofollow": ("keep", "Only nofollow links lead to it."),
+    "noscript": ("keep", "Only browsers without JavaScript are sent to it."),
     "sign-out": ("keep", "Fetching it could end the crawler's session."),
     "too-deep": ("keep", "It lies past the source's depth limit."),
     "page-limit": ("keep", "The source has reached its page limit."),

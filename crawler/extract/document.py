@@ -13,7 +13,8 @@ BREAK = "\f"
 class Document:
     fields: Fields
     links: list[tuple[str, str]] = field(default_factory=list)  # Normalised URL, anchor text.
-    nofollow: list[str] = field(default_factory=list)  # Targets of `rel=nofollow` links.
+    related: list[str] = field(default_factory=list)  # To follow, though they are not votes.
+    shunned: dict[str, str] = field(default_factory=dict)  # URLs not to follow, with the reason.
     robots: list[str] = field(default_factory=list)  # The meta robots values that address us.
     refresh: str = ""  # Where an immediate meta refresh leads.
     needs_script: bool = False

@@ -39,6 +39,9 @@ _PLACEHOLDER = re.compile(
 )
 _PERMALINK_MARKS = frozenset(("¶", "#", "§", "🔗", "⚓", "\uf0c1", "\u200b", "∞", "link"))
 _ELSEWHERE = ("http", "//", "mailto:")
+_PAGE_RELATIONS = frozenset(
+    ("canonical", "next", "prev", "up", "first", "last", "home", "index", "contents", "search")
+)
 _DATE_NAMES = ("article:modified_time", "dcterms.modified", "last-modified", "datemodified")
 _NO_TEXT = (
     "script",
@@ -75,8 +78,8 @@ def read_markup(markup: str, url: str) -> Document:
     date = _read_meta(found.get("meta", []), resolver, url, document)
     # An image in the head's `<noscript>` ends it early in the tree, but not for a browser.
     if document.refresh and not _REFRESH_TAG.search(_NOSCRIPT.sub("", markup)):
-        document.refresh = ""
-    canonical = _canonical(found.get("link", []), resolver, url)
+        document.shunned[document.refresh], document.refresh = "noscript", ""
+    canonical = _read_relations(found.get("link", []), resolver, url, document)
     for node in (*found.get("frame", ()), *found.get("iframe", ())):
         if target := resolver.resolve(node.attrs.get("src") or ""):
             document.links.append((target, ""))
@@ -144,21 +147,37 @@ def _read_meta(nodes: list[LexborNode], resolver: Resolver, url: str, document: 
                 date = max(0, int(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()))
         elif name == "refresh" and (refresh := _REFRESH.match(content)):
             target = resolver.resolve(refresh[2])
-            if target and target != url and not _inside(node, "noscript"):
-                document.links.append((target, ""))
-                if not refresh[1].strip("0"):
-                    document.refresh = document.refresh or target
+            if not target or target == url:
+                continue
+            if _inside(node, "noscript"):
+                document.shunned[target] = "noscript"
+            elif refresh[1].strip("0"):
+                document.related.append(target)
+            else:
+                document.refresh = document.refresh or target
     return date
 
 
-def _canonical(nodes: list[LexborNode], resolver: Resolver, url: str) -> int:
+def _read_relations(
+    nodes: list[LexborNode], resolver: Resolver, url: str, document: Document
+) -> int:
+    """Note the pages that `<link>` names. Return the id of the canonical one, or 0."""
+    canonical = ""
     for node in nodes:
-        if "canonical" in (node.attrs.get("rel") or "").lower().split():
-            target = resolver.resolve(node.attrs.get("href") or "")
-            if target and target != url and host_and_port(target)[0] == host_and_port(url)[0]:
-                return url_id(target)
-            break
-    return 0
+        attributes = node.attributes
+        relations = (attributes.get("rel") or "").lower().split()
+        # With a type, it is a feed or a search plug-in.
+        if _PAGE_RELATIONS.isdisjoint(relations) or "html" not in (
+            attributes.get("type") or "html"
+        ):
+            continue
+        if not (target := resolver.resolve(attributes.get("href") or "")):
+            continue
+        if "canonical" not in relations:
+            document.related.append(target)
+        elif not canonical and host_and_port(target)[0] == host_and_port(url)[0]:
+            canonical = target
+    return url_id(canonical) if canonical and canonical != url else 0
 
 
 def _read_links(tree: LexborHTMLParser, resolver: Resolver, document: Document) -> None:
@@ -177,7 +196,7 @@ def _read_links(tree: LexborHTMLParser, resolver: Resolver, document: Document) 
         if not (target := resolve(href)):
             continue
         if "rel" in attributes and "nofollow" in (attributes["rel"] or "").lower():
-            document.nofollow.append(target)
+            document.shunned[target] = "nofollow"
             continue
         if not (text := " ".join(text.split())):
             image = node.first_child

@@ -5,6 +5,7 @@ import string
 import struct
 import time
 from functools import lru_cache
+from itertools import islice
 from urllib.parse import unquote
 
 from xxhash import xxh3_64_intdigest
@@ -58,15 +59,16 @@ class Judge:
             document = extract(job.body, job.url, job.headers.get("content-type", ""))
         directives = robots_directives(job.headers.get("x-robots-tag", ""), document.robots)
         if "nofollow" in directives:
-            document.nofollow += [url for url, _ in document.links]
-            document.links = []
+            document.shunned |= dict.fromkeys((url for url, _ in document.links), "nofollow")
+            document.links, document.related = [], []
         links = [link for link in dict.fromkeys(document.links) if link[0] != job.url][:MAX_LINKS]
 
         outcome = Outcome(job.url, self._reason(job.url, document, directives))
         if outcome.reason == "moved":
             outcome.target, outcome.detail = document.refresh, "By a meta refresh."
         elif self.source.kind == "site" and outcome.reason != "sign-in":
-            self._sort_links(outcome, links, document.nofollow[:MAX_LINKS])
+            related = [(url, "") for url in document.related[:MAX_LINKS]]
+            self._sort_links(outcome, links + related, document.shunned)
         if outcome.reason == "indexed":
             outcome.page = self._page(job, document, links)
         elif outcome.reason == "needs-javascript" and self.source.rules.render:
@@ -90,14 +92,16 @@ class Judge:
     def _find_refusal(self, url: str) -> str | None:
         return self._scope.refusal(url) or ("unsupported" if is_media(url) else None)
 
-    def _sort_links(self, out: Outcome, links: list[tuple[str, str]], nofollow: list[str]) -> None:
+    def _sort_links(
+        self, out: Outcome, links: list[tuple[str, str]], shunned: dict[str, str]
+    ) -> None:
         reasons = {url: self._refusal(url) for url, _ in links}
         if self.source.sealed:
             for url, text in links:
                 if SIGN_OUT_TEXT.fullmatch(text):
                     reasons[url] = reasons[url] or "sign-out"
-        for url in nofollow:
-            reasons.setdefault(url, self._refusal(url) or "nofollow")
+        for url, reason in islice(shunned.items(), MAX_LINKS):
+            reasons.setdefault(url, self._refusal(url) or reason)
         out.links = [url for url, reason in reasons.items() if reason is None]
         out.refused = [(url[:MAX_URL_CHARS], reason) for url, reason in reasons.items() if reason]
 
@@ -107,7 +111,7 @@ class Judge:
             return Outcome(job.url, "no-sitemap", "It lists no URLs.")
         outcome = Outcome(job.url, "sitemap")
         outcome.sitemaps = [url for url in sitemaps if self._scope.admits_sitemap(url)]
-        self._sort_links(outcome, [(url, "") for url in pages], [])
+        self._sort_links(outcome, [(url, "") for url in pages], {})
         return outcome
 
     def _page(self, job: Job, document: Document, links: list[tuple[str, str]]) -> Page:

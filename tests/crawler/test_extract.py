@@ -86,6 +86,7 @@ def test_content_that_looks_like_furniture_is_kept(content):
 
 def test_links_come_from_menus_too_with_their_words():
     document = read(
+        "<link rel=next href=n><link rel=stylesheet href=s><link rel=search type=x/xml href=o>"
         '<base href="/v2/"><nav><a href="a.html#x">The\n<b>A</b></a></nav><iframe src="f"/>'
         '<p>See <a href="b"><img alt="Bee"></a> <a href="file:///etc/passwd">it</a>'
         '<a rel="ugc NoFollow" href="c">c</a>'
@@ -95,7 +96,8 @@ def test_links_come_from_menus_too_with_their_words():
         ("http://a.test/v2/b", "Bee"),
         ("http://a.test/v2/f", ""),
     ]
-    assert document.nofollow == ["http://a.test/v2/c"]
+    assert document.shunned == {"http://a.test/v2/c": "nofollow"}
+    assert document.related == ["http://a.test/v2/n"]
     assert document.fields.linked_chars == len("it c")
 
 
@@ -124,6 +126,7 @@ def test_what_a_page_declares_about_itself():
     assert (fields.title, fields.lang, fields.date) == ("A title", "zh", 1577836800)
     assert fields.canonical == url_id("http://a.test/c")
     assert (document.robots, document.refresh) == (["x"], "")
+    assert document.shunned == {"http://a.test/no": "noscript"}
     assert read('<link rel=canonical href="http://b.test/">').fields.canonical == 0
     assert read("<meta http-equiv=Refresh content=\"0; URL='/n'\">").refresh == "http://a.test/n"
     assert read('<meta http-equiv=refresh content="30; url=/n">').refresh == ""

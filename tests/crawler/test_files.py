@@ -46,7 +46,7 @@ def test_a_folder_is_read_without_its_hidden_files_or_ways_out(tmp_path):
     docs = tmp_path / "docs"
     write(tmp_path, {"secret.txt": "secret", "outside/b.txt": "secret"})
     write(docs, {"a.HTML": "<p>a", "中 #1%.txt": "b", ".env.txt": "x", ".git/c.txt": "x"})
-    write(docs, {"old/d.md": "d", "e.png": "", "f.pdf": "broken", "~$g.docx": ""})
+    write(docs, {"old/d.md": "d", "e.png": "", "f.pdf": "broken", "~$g.docx": "", ".html": "h"})
     for name, target in {
         "out.txt": "../secret.txt", "out": "../outside", "in.txt": "a.HTML", "loop": ".",
         "hidden.txt": ".env.txt", "dangling.txt": "gone.txt",
@@ -56,7 +56,7 @@ def test_a_folder_is_read_without_its_hidden_files_or_ways_out(tmp_path):
     reader = FolderReader(docs, Rules(base_url=BASE, exclude=["old/*"]))
     outcomes = outcomes_of(reader)
     assert {url.removeprefix(BASE): outcome.reason for url, outcome in outcomes.items()} == {
-        **dict.fromkeys(["a.HTML", "%E4%B8%AD%20%231%25.txt", "in.txt"], "indexed"),
+        **dict.fromkeys(["a.HTML", "%E4%B8%AD%20%231%25.txt", "in.txt", ".html"], "indexed"),
         **dict.fromkeys(["out.txt", "out", "loop", "hidden.txt"], "out-of-scope"),
         **dict.fromkeys(["f.pdf", "dangling.txt"], "unreadable"),
         **dict.fromkeys(["e.png", "pipe.txt"], "unsupported"),
