@@ -12,6 +12,8 @@ LARGE_SOURCE_PAGES = 20
 _RETRY_LATER_SECONDS = 600
 _INTERVAL_RANGE = 8  # A page's interval stays within this factor of its source's.
 _MAX_TEXT = 500
+# A 304 proves that these still hold. Not so a failure, which may have been ours or the session's.
+_FROM_CONTENT = ("indexed", "sitemap", "noindex", "excluded", "moved", "needs-javascript")
 _DELIBERATE = ("excluded", "moved")
 
 
@@ -32,7 +34,7 @@ def after(row: Row, outcome: Outcome, source: Source, now: int, *, fetched: bool
     elif not unchanged and (fetched or effect == "remove"):
         new.target_url = outcome.target
         new.target = url_id(outcome.target) if outcome.target else 0
-        if 0 < len(outcome.etag + outcome.modified) < _MAX_TEXT:
+        if reason in _FROM_CONTENT and len(outcome.etag + outcome.modified) < _MAX_TEXT:
             new.etag, new.modified, new.validated = outcome.etag, outcome.modified, reason
         elif effect != "keep":
             new.etag = new.modified = new.validated = ""
