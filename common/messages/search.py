@@ -33,8 +33,9 @@ SCORE_TEXT = 9
 SCORE_LINKS = 10
 SCORE_RANK = 11
 NEAR = 12  # A query word, for the window's bonuses. It belongs `arg` after the one before.
+HAS = 13  # A bonus for a page in the window that has `key`.
 # A step for snippets: `key` is worth `weight`, and covers `arg` tokens.
-SHOW = 13
+SHOW = 14
 
 # The constants of the score; `master.search.weights` explains them.
 SHAPE = np.dtype(
@@ -42,8 +43,8 @@ SHAPE = np.dtype(
         (name, "<f4")
         for name in (
             *("title", "heading", "term", "k1", "b", "mean_length", "link_k"),
-            *("adjacent", "nearby", "section", "section_heading", "section_length"),
-            *("coverage", "contents"),
+            *("adjacent", "nearby", "section", "section_heading", "section_k"),
+            *("coverage", "contents", "early", "early_tokens", "line", "line2", "line_tokens"),
         )
     ]
 )

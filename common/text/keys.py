@@ -28,5 +28,10 @@ def pair_key(first: int, second: int, kind: int) -> int:
     return (first * 0x2545F4914F6CDD1D + second) & HASH_BITS | kind
 
 
+def opener_key(stem: int) -> int:
+    """Return the key of a word where it opens a line as a name does: `word (` or `word: `."""
+    return (stem + KIND_BITS + 1) & HASH_BITS | WHOLE
+
+
 def filter_key(name: str, value: str) -> int:
     return key_of(f"{name}:{value}", FILTER)

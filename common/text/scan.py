@@ -5,13 +5,15 @@ import unicodedata
 from typing import Any, NamedTuple
 
 # Classes of characters. Those up to MARK continue a word. 0 stands for "not looked up yet".
-LETTER, DIGIT, MARK, UNSPACED, SPACE, STOP, DASH, COLON, JOINER, PLUS, HASH, OTHER = range(1, 13)
+LETTER, DIGIT, MARK, UNSPACED = range(1, 5)
+SPACE, NEWLINE, STOP, DASH, COLON, JOINER, PLUS, HASH, OTHER = range(5, 14)
 
 # How a token follows the one before it.
 APART = 0
 PAIRED = 1  # Neighbours in a script that is written without spaces.
 JOINED = 2  # As in `a.b`, `a::b` and `a-b`.
 BROKEN = 3  # After a bracket, a bar, a colon or a free-standing dash.
+NEW_LINE = 4
 
 HAN = "\u3005-\u3007\u2e80-\u2fdf\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U000323af"
 KANA = "\u3040-\u30ff\u31f0-\u31ff\uff66-\uff9d"
@@ -21,7 +23,7 @@ _UNSPACED = re.compile(f"[{HAN}{KANA}{HANGUL}{_THAI_LAO_MYANMAR_KHMER}]")
 # Not marks to Unicode, yet part of the letter before: soft hyphens and joiners, the vowels and
 # finals of decomposed Hangul, and half-width voicing signs.
 _ATTACHED = re.compile("[\u00ad\u200c\u200d\u2060\u1160-\u11ff\uff9e\uff9f]")
-_SIGNS = {"_": LETTER, "-": DASH, ":": COLON, "+": PLUS, "#": HASH}
+_SIGNS = {"_": LETTER, "-": DASH, ":": COLON, "+": PLUS, "#": HASH, "\n": NEWLINE}
 _SIGNS |= dict.fromkeys(".'’", JOINER) | dict.fromkeys("([|—–·»", STOP)
 
 
@@ -35,7 +37,7 @@ def class_of(code: int) -> int:
         return DIGIT
     if char.isalnum() or (len(plain) == 1 and plain.isalnum()):
         return UNSPACED if _UNSPACED.match(char) else LETTER
-    return SPACE if char.isspace() else _SIGNS.get(plain, OTHER)
+    return _SIGNS.get(plain, SPACE if char.isspace() else OTHER)
 
 
 def scan(classes: Any, starts: Any, ends: Any, ties: Any) -> int:
@@ -46,21 +48,23 @@ def scan(classes: Any, starts: Any, ends: Any, ties: Any) -> int:
     """
     size = len(classes)
     count = at = last_end = 0
-    broken = last_unspaced = False
+    tie, last_unspaced = APART, False
     while at < size:
         kind = classes[at]
         if kind > UNSPACED or kind == MARK:
-            if kind == STOP:
-                broken = True
-            elif kind == SPACE and at > last_end:
+            if kind == SPACE and at > last_end:
                 before = classes[at - 1]
-                broken |= before == COLON or (before == DASH and at > last_end + 1)
+                if before == COLON or (before == DASH and at > last_end + 1):
+                    kind = STOP
+            if kind == NEWLINE:
+                tie = NEW_LINE
+            elif kind == STOP:
+                tie = max(tie, BROKEN)
             at += 1
             continue
         start = at
         at += 1
         gap = start - last_end
-        tie = BROKEN if broken else APART
         if kind == UNSPACED:
             while at < size and classes[at] == MARK:
                 at += 1
@@ -86,7 +90,7 @@ def scan(classes: Any, starts: Any, ends: Any, ties: Any) -> int:
         ends[count] = last_end = at
         ties[count] = tie
         count += 1
-        broken = False
+        tie = APART
         last_unspaced = kind == UNSPACED
     return count
 

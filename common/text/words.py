@@ -9,9 +9,17 @@ import opencc
 import Stemmer
 
 from common.text.keys import FORM, PART, STEM, key_of
-from common.text.scan import HAN
+from common.text.scan import HAN, is_unspaced
 
 MAX_PARTS = 16
+# Indexed like any word. But statistics cannot tell them from a subject: "how" is rare in a manual.
+FUNCTION_WORDS = frozenset(
+    """a about after all also am an and any are as at be been being but by can could did do does
+    each for from had has have he her his how i if in into is it its may me more must my no not of
+    on one only or other our she should so some such than that the their them then there these
+    they this those to up was we were what when where which while who why will with would you
+    your""".split()  # noqa: SIM905
+)
 
 _HAN = re.compile(f"[{HAN}]")
 _CYRILLIC = re.compile("[а-я]+")
@@ -81,9 +89,10 @@ def split(token: str) -> list[str]:
     return [fold(word) for word in words[:MAX_PARTS]]
 
 
-def spelling_key(folded: str, stemmed: str) -> int:
-    """Return the key that tells which pages hold a word in this spelling."""
-    return key_of(folded, STEM if folded == stemmed else FORM)
+def capitals(token: str) -> str:
+    """Return a word whose capitals mean something, as those of `NULL` and `LaTeX` do, or ""."""
+    rest = token[1:]
+    return _unaccented(token) if rest != rest.lower() else ""
 
 
 def index_keys(token: str) -> tuple[str, list[int]]:
@@ -97,6 +106,8 @@ def index_keys(token: str) -> tuple[str, list[int]]:
         if folded.isascii() or "_" in folded:
             stems = dict.fromkeys(map(stem, dict.fromkeys(parts[: 3 * MAX_PARTS])))
             keys += [key_of(part, PART) for part in stems if part != stemmed]
-    if folded != stemmed:
+    if cased := capitals(token):
+        keys.append(key_of(cased, FORM))
+    if not is_unspaced(token[0]):
         keys.append(key_of(folded, FORM))
     return folded, keys

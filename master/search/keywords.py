@@ -10,7 +10,7 @@ from common.messages.api import Keyword
 from common.page import Fields
 from common.text.keys import STEM, key_of
 from common.text.scan import is_unspaced, tokens
-from common.text.words import fold, stem
+from common.text.words import FUNCTION_WORDS, fold, stem
 from master.search.chinese import HAN_RUN, Cutter
 from master.search.lexicon import Lexicon
 
@@ -19,13 +19,6 @@ MAX_KEYWORDS = 20
 MAX_CHARS = 50_000
 MAX_HAN_CHARS = 4000
 TITLE_COUNT = 3
-# A small site's statistics cannot tell these from its subject.
-_FUNCTION_WORDS = frozenset(
-    """about after all also an and any are as at be been but by can could do does each for from
-    has have he her his how if in into is it its may more must no not of on one only or other our
-    she should so some such than that the their them then there these they this to up was we were
-    what when where which while who will with would you your""".split()  # noqa: SIM905
-)
 
 
 def keywords_of(fields: Fields, lexicon: Lexicon, cutter: Cutter) -> list[Keyword]:
@@ -47,7 +40,7 @@ def keywords_of(fields: Fields, lexicon: Lexicon, cutter: Cutter) -> list[Keywor
 def _tf_idf(words: list[str], lexicon: Lexicon) -> dict[str, float]:
     spellings: dict[str, Counter[str]] = {}
     for word, count in Counter(words).items():
-        if len(word) > 1 and not word[0].isdigit() and word not in _FUNCTION_WORDS:
+        if len(word) > 1 and not word[0].isdigit() and word not in FUNCTION_WORDS:
             spellings.setdefault(stem(word), Counter())[word] = count
     return {
         counts.most_common(1)[0][0]: math.sqrt(counts.total())

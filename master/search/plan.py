@@ -9,7 +9,7 @@ from common.messages.search import step
 from common.text import filters
 from common.text.keys import STEM, TITLE, WHOLE, as_kind, key_of
 from common.text.scan import is_unspaced, tokens
-from common.text.words import fold, stem
+from common.text.words import FUNCTION_WORDS, fold, stem
 from master.search.chinese import Cutter
 from master.search.lexicon import Lexicon
 from master.search.parse import FILTERS, MUST_NOT, Clause, day_start, parse
@@ -18,6 +18,7 @@ from master.search.weights import Weights
 
 MAX_COMPLETIONS = 256  # Shared by all of a query's prefixes.
 TYPING_COMPLETIONS = 24
+MAX_NAMING_WORDS = 4  # A longer query is taken as prose.
 MAX_SYNONYMS = 32
 MAX_CORRECTIONS = 4
 CACHED_WORDS = 8192
@@ -77,6 +78,7 @@ class Planner:
         extra: list[Terms] = []
         loose: list[int] = []
         words_required = False
+        prose = len(groups) > MAX_NAMING_WORDS
 
         for group in groups:
             strict = group[0].sign == MUST_NOT or any(clause.required for clause in group)
@@ -85,7 +87,8 @@ class Planner:
                 if clause.field in FILTERS:
                     matching.append(_filter(clause))
                     continue
-                terms = self._terms(clause.text)
+                filler = prose and not strict and clause.text.lower() in FUNCTION_WORDS
+                terms = self._terms(clause.text, self._weights.filler if filler else 1.0)
                 if not terms.stems:
                     continue
                 if clause is unfinished and not (clause.quoted or clause.sign == MUST_NOT):
@@ -118,7 +121,7 @@ class Planner:
 
         ranked = [terms for _, terms in said]
         suggestion = self._respell(query, said, ranked, extra) if correct else None
-        steps += self._scores(ranked) + b"".join([terms.scores for terms in extra])
+        steps += self._scores(ranked, prose) + b"".join([terms.scores for terms in extra])
         return Plan(steps, b"".join([terms.shown for terms in ranked + extra]), suggestion)
 
     def weighted(self, words: dict[str, float]) -> bytes:
@@ -174,13 +177,13 @@ class Planner:
                 extra += [self._terms(clause.text[start:end]) for start, end, _ in terms.unknown]
         return suggestion if suggestion != query else None
 
-    def _scores(self, ranked: list[Terms]) -> bytes:
+    def _scores(self, ranked: list[Terms], prose: bool) -> bytes:
         weights = self._weights
         steps = []
         weight = 0.0
         offset = last = whole = 0
         for terms in ranked:
-            steps.append(terms.scores)
+            steps.append(terms.scores if prose else terms.scores + terms.naming)
             for key, rarity, at in terms.near:
                 steps.append(step(op.NEAR, offset + at - last, key, rarity))
                 last = offset + at

@@ -7,9 +7,20 @@ from itertools import pairwise
 
 from common.messages import search as op
 from common.messages.search import UNIT, step
-from common.text.keys import ADDRESS, JOIN, PART, STEM, TITLE, as_kind, key_of, pair_key
+from common.text.keys import (
+    ADDRESS,
+    FORM,
+    JOIN,
+    PART,
+    STEM,
+    TITLE,
+    as_kind,
+    key_of,
+    opener_key,
+    pair_key,
+)
 from common.text.scan import HAN, JOINED, PAIRED, is_unspaced, tokens
-from common.text.words import fold, spelling_key, split, stem
+from common.text.words import capitals, fold, split, stem
 from master.search.chinese import HAN_RUN, Cutter
 from master.search.lexicon import Lexicon
 from master.search.weights import Weights
@@ -26,6 +37,7 @@ class Terms:
     any_word: bytes = b""  # Matches as words that are not required do.
     phrase: list[tuple[int, int]] = field(default_factory=list)  # Keys and their offsets.
     scores: bytes = b""
+    naming: bytes = b""  # Bonuses that count in a short query, which names what it wants.
     shown: bytes = b""
     near: list[tuple[int, int, int]] = field(default_factory=list)  # Key, weight and offset.
     weight: float = 0.0
@@ -74,7 +86,7 @@ class Analyser:
                 continue
             rarity = self._add_word(terms, text[start:end], start, share)
             if tie == JOINED:
-                key = pair_key(*terms.stems[-2:], JOIN)
+                key = pair_key(terms.stems[-2], terms.stems[-1], JOIN)
                 terms.scores += scoring(
                     op.SCORE_TEXT, key, self._weights.joined * (rarity + last_rarity)
                 )
@@ -122,11 +134,18 @@ class Analyser:
         if as_part or not pages:
             part_rarity = share * lexicon.rarity(pages + as_part)
             self._score(terms, as_kind(key, PART), part_rarity * weights.part, 1)
-        terms.scores += scoring(op.SCORE_TEXT, as_kind(key, ADDRESS), rarity * weights.address)
-        if folded != stemmed:
-            # Dashes are typed on purpose, where an ending often is not.
-            form = 1.0 if folded.startswith("--") else weights.form
-            terms.scores += scoring(op.SCORE_TEXT, spelling_key(folded, stemmed), rarity * form)
+        # Dashes are typed on purpose, where an ending often is not.
+        if folded.startswith("--"):
+            terms.scores += scoring(op.SCORE_TEXT, key_of(folded, FORM), rarity)
+        terms.scores += scoring(op.HAS, as_kind(key, TITLE), rarity * weights.titled)
+        signs = [
+            (as_kind(key, ADDRESS), weights.address),
+            (opener_key(key), weights.opener),
+            (key_of(folded, FORM), weights.form),
+        ]
+        if cased := capitals(token):
+            signs.append((key_of(cased, FORM), weights.capitals))
+        terms.naming += b"".join([scoring(op.HAS, sign, rarity * gain) for sign, gain in signs])
         pieces = [key_of(stem(piece), STEM) for piece in split(token)]
         if len(pieces) > 1 or (pieces and "_" in folded):
             terms.any_word += all_of([holding(piece) for piece in pieces])
@@ -156,6 +175,7 @@ class Analyser:
                 terms.weight += rarity
                 terms.near.append((key, int(rarity * UNIT), offset + at + index))
                 self._score(terms, key, rarity, min(size, 2))
+                terms.scores += scoring(op.HAS, as_kind(key, TITLE), rarity * weights.titled)
             for key in singles[at : at + size] if size > 1 else ():
                 self._score(terms, key, share * weights.character * self._rarity(key), 0)
             if at:

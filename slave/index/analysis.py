@@ -10,7 +10,7 @@ import numpy as np
 from common.messages.search import SKETCH_BYTES
 from common.text import keys, scan
 from common.text.keys import FORM, JOIN, KIND_BITS, STEM, TITLE, WHOLE
-from common.text.scan import BROKEN, DIGIT, JOINED, PAIRED
+from common.text.scan import BROKEN, DIGIT, JOINED, NEW_LINE, PAIRED
 from common.text.words import index_keys
 from slave.index.jit import Array, inner, kernel, offsets_of
 from slave.index.postings import IN_TERM, IN_TITLE, Occurrences, number
@@ -25,6 +25,7 @@ PAGE, START, END, FIELD = range(4)
 _scan = kernel(scan.scan)
 _as_kind = inner(keys.as_kind)
 _pair_key = inner(keys.pair_key)
+_opener_key = inner(keys.opener_key)
 _CLASSES = np.zeros(sys.maxunicode + 1, np.uint8)  # Filled in as characters turn up.
 
 
@@ -127,7 +128,7 @@ def _put_wholes(tokens: Tokens, words: Words, span: Array, out: Occurrences, at:
     for token in range(span[START], span[END]):
         stem = words.keys[words.offsets[words.of_token[token]]]
         entire += stem
-        ended |= core != 0 and tokens.ties[token] == BROKEN
+        ended |= core != 0 and tokens.ties[token] >= BROKEN
         if not ended and (core or tokens.classes[tokens.starts[token]] != DIGIT):
             core += stem
             last = stem
@@ -166,6 +167,13 @@ def _emit(tokens: Tokens, words: Words, spans: Array, out: Occurrences) -> int:
                 at = _put(out, at, key, page, here - 1, field)
                 if field == IN_TITLE and tie == PAIRED:
                     at = _put(out, at, _as_kind(key, TITLE), page, here - 1, field)
+            if (
+                tie == BROKEN
+                and field != IN_TITLE
+                and token > spans[row, START]
+                and tokens.ties[token - 1] == NEW_LINE
+            ):
+                at = _put(out, at, _opener_key(previous), page, 0, field)
             previous = stem
             position += 1
     return at

@@ -9,6 +9,7 @@ import numpy as np
 from common.page import DEFINED_TERM, Fields, Section
 from common.text import filters
 from common.text.keys import ADDRESS, HASH_BITS, KIND_BITS, PART, STEM, key_of
+from common.text.scan import NEW_LINE
 from slave.index import blocks
 from slave.index.analysis import (
     END,
@@ -76,6 +77,7 @@ def build_segment(docs: Sequence[Doc]) -> Segment:
         Ragged.of([f"{d.fields.filetype}\n{d.url}\n{d.fields.title}".encode() for d in docs]),
         Ragged.of(list(map(_facets, docs, langs))),
         _outlines(spans, titles, bounds),
+        _lines(tokens.ties, text_starts, text_ends),
         Ragged.of(stops),
         blocks.compress(texts),
     )
@@ -111,6 +113,17 @@ def _outlines(spans: Array, titles: Array, bounds: Array) -> Ragged:
     outlines = spans[:, START:].astype(np.int32)
     outlines[:, :2] -= (titles[spans[:, PAGE], START] - (spans[:, FIELD] != IN_TITLE))[:, None]
     return Ragged(bounds * outlines.shape[1] * outlines.itemsize, outlines.ravel().view(np.uint8))
+
+
+def _lines(ties: Array, starts: Array, ends: Array) -> Ragged:
+    offsets = offsets_of((ends - starts) // 64 + 1)
+    bits = np.zeros(64 * offsets[-1], np.bool_)
+    tokens = np.flatnonzero(ties == NEW_LINE)
+    pages = ends.searchsorted(tokens, "right")
+    places = tokens - starts[pages]  # Below 0 in a title.
+    bits[(64 * offsets[pages] + places)[places >= 0]] = True
+    bits[64 * offsets[:-1] + ends - starts] = True
+    return Ragged(8 * offsets, np.packbits(bits, bitorder="little"))
 
 
 def _facts(doc: Doc, sections: list[Section]) -> tuple[int, ...]:
@@ -155,8 +168,8 @@ def _filters(docs: Sequence[Doc], langs: list[str]) -> Occurrences:
 
 
 def _addresses(docs: Sequence[Doc]) -> Occurrences:
-    """Return the words of each page's file name."""
-    names = [filters.host_and_path(doc.url)[1].rpartition("/")[2] for doc in docs]
+    """Return the words of each page's path."""
+    names = [filters.host_and_path(doc.url)[1] for doc in docs]
     found = titles_only([name.rpartition(".")[0] or name for name in names])
     words = found.keys & KIND_BITS <= PART
     keys, *rest = (column[words] for column in found)

@@ -31,7 +31,7 @@ _FRAME = struct.Struct("<Q")
 # Each stored array's type, and whether it mostly rises, and so is stored as differences.
 _RAGGED = [("<i8", True), ("u1", False)]
 _POSTINGS = [("<i8", True), ("<u4", True), ("<u2", True), ("<u2", False), ("u1", False)]
-_STORED = [("<i8", False), *_POSTINGS, ("<i8", True), *_RAGGED * 6]
+_STORED = [("<i8", False), *_POSTINGS, ("<i8", True), *_RAGGED * 7]
 
 
 class SegmentError(ShoalError):
@@ -52,6 +52,7 @@ class Segment:
     cards: Ragged  # See `Found.cards`.
     facets: Ragged  # See `Found.facets`.
     outlines: Ragged  # int32. The title comes first, as the heading of the text's opening.
+    lines: Ragged  # int64: a bit for each token of the text that starts a line, and for its end.
     stops: Ragged  # int32; this and `texts` are explained in `slave.index.blocks`.
     texts: Ragged
 
@@ -65,6 +66,7 @@ class Segment:
             and self.spellings.is_sound(len(self.spelling_keys))
             and all(column.is_sound(count) for column in (self.cards, self.facets, self.texts))
             and self.outlines.is_sound(count, 4 * OUTLINE_COLUMNS, 1)
+            and self.lines.is_sound(count, 8)
             and self.stops.is_sound(count, 4, 1)
         ):
             raise ValueError("its columns are inconsistent")
@@ -79,7 +81,15 @@ class Segment:
         self.facet_names = [name.decode() for name in numbers]
 
     def _arrays(self) -> list[Array]:
-        ragged = (self.spellings, self.cards, self.facets, self.outlines, self.stops, self.texts)
+        ragged = (
+            self.spellings,
+            self.cards,
+            self.facets,
+            self.outlines,
+            self.lines,
+            self.stops,
+            self.texts,
+        )
         halves = [half for column in ragged for half in column]
         return [self.pages.ravel(), *self.postings, self.spelling_keys, *halves]
 

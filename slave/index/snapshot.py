@@ -60,6 +60,7 @@ class _Part:
             arrays = (
                 *(live, segment.pages, segment.lengths, self.linked.boosts, segment.by_id),
                 *(segment.facet_numbers, *segment.cards, *segment.outlines, *segment.stops),
+                *segment.lines,
             )
             self._last = last = slots, live, (len(segment.ids), *map(address, arrays))
         return last[1:]
@@ -73,9 +74,9 @@ class Snapshot:
         links: LinkIndex,
         previous: "Snapshot | None" = None,
     ) -> None:
+        self._links: LinkIndex = links
         reusable = previous._parts if previous and previous._links is links else []
         known = {part.segment: part for part in reusable}
-        self._links = links
         self._parts: list[_Part] = []
         # The largest first: it sets a high score for the others to beat.
         self._segments = sorted((s for s in segments if len(s.ids)), key=lambda s: -len(s.ids))

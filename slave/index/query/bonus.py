@@ -1,14 +1,17 @@
-"""What a page earns for where its query words are: side by side, and in one section."""
+"""What a page earns for how it has the query's words: as typed, side by side, in one place."""
 
-from common.messages.search import NEAR
-from slave.index.jit import Array, Pointer, Row, i32, i64, inner
-from slave.index.postings import IN_TITLE
-from slave.index.query.lists import open_list, read_positions
-from slave.index.segment import LENGTH, LINKED, OUTLINE_COLUMNS, PAGE_COLUMNS
+import numpy as np
+
+from slave.index.jit import Array, Pointer, Row, count_ones, i32, i64, inner
+from slave.index.query.lists import locate, lowest_bit, open_list, read_positions
+from slave.index.segment import LINKED, OUTLINE_COLUMNS, PAGE_COLUMNS
 
 MAX_POSITIONS = 512  # Of one word on one page. Later ones earn nothing.
-MAX_SECTIONS = 4096  # Later ones count as one.
 NEARBY_TOKENS = 8
+# What the words have given a section or a line. It has the slot of its start, less the high
+# bits. Should two that far apart share a slot, the later to be met takes it over.
+TALLY_SLOTS = 2048
+TALLY = np.dtype([("owner", "i8"), ("weight", "f4"), ("words", "i4")])
 
 
 @inner
@@ -33,10 +36,10 @@ def section_at(outline: Pointer, first: int, count: int, position: int) -> int:
 
 
 @inner
-def open_words(lookup: Row, steps: Array, lists: Array) -> int:
+def open_bonuses(lookup: Row, steps: Array, op: int, lists: Array) -> int:
     count = 0
     for step in steps:
-        if step.op == NEAR:
+        if step.op == op:
             open_list(lookup, step.key, lists[count])
             lists[count].weight, lists[count].index = step.weight, step.arg
             count += 1
@@ -45,48 +48,133 @@ def open_words(lookup: Row, steps: Array, lists: Array) -> int:
 
 @inner
 def bonus(
-    part: Row, lookup: Row, words: Array, shape: Row, page: int, positions: Array, sections: Array
+    part: Row,
+    lookup: Row,
+    shape: Row,
+    page: int,
+    lists: tuple[Array, Array],
+    scratch: tuple[Array, Array, int],
 ) -> int:
-    """`positions` is room for two words' positions, and `sections` for the sections' scores."""
+    """Scratch has room for two words' positions, the tallies, and a number for this page."""
+    words, signs = lists
+    positions, tallies, visit = scratch
     outline, section_count = outline_of(part, page)
-    section_count = min(section_count, MAX_SECTIONS)
     facts = i64(part.pages + 8 * page * PAGE_COLUMNS)
-    page_end = outline[1] + 1 + facts[LENGTH]
-    for section in range(section_count):
-        sections[section] = 0
-    pairs = best = present = total = 0.0
+    text_start = outline[1] + 1
+    total = pairs = present = early = section = line = dense = 0.0
     last_count = 0
     for index in range(len(words)):
         word, own = words[index], positions[index & 1]
-        count = read_positions(lookup, word, page, own)
         total += word.weight
-        present += word.weight if count else 0
+        count = read_positions(lookup, word, page, own)
+        own = own[:count]
         if count and last_count and word.index:
-            last = positions[1 - (index & 1)]
-            close = _closeness(last[:last_count], own[:count], word.index, shape)
-            pairs += min(word.weight, words[index - 1].weight) * close / (close + shape.k1)
+            close = _closeness(positions[1 - (index & 1)][:last_count], own, word.index, shape)
+            pairs += min(word.weight, words[index - 1].weight) * close / (close + 1)
         last_count = count
-        at = section = 0
-        while at < count:
-            section = section_at(outline, section, section_count, own[at])
-            row = OUTLINE_COLUMNS * section
-            end = outline[row + OUTLINE_COLUMNS] if section + 1 < section_count else page_end
-            named = int(own[at] < outline[row + 1])
-            first = at
+        if not count:
+            continue
+        present += word.weight
+        in_title = 0
+        while in_title < count and own[in_title] < text_start:
+            in_title += 1
+        if in_title == count:
+            continue
+        own = own[in_title:]
+        early += word.weight * shape.early_tokens / (shape.early_tokens + own[0] - text_start)
+        section = max(
+            section,
+            _best_section(outline, section_count, own, word.weight, shape, tallies[0], visit),
+        )
+        a, b = _best_line(part, page, own, text_start, word.weight, shape, tallies[1], visit)
+        line = max(line, a)
+        dense = max(dense, b)
+    earned = 0.0
+    if present:
+        earned = shape.adjacent * pairs + shape.early * early + shape.section * section
+        earned += shape.coverage * present * (present / total) ** 2 + shape.line * dense / total
+        earned += shape.line2 * line
+    for sign in signs:
+        earned += sign.weight if locate(sign, page) >= 0 else 0
+    return int(earned * (1 - shape.contents * facts[LINKED] / 1000))
+
+
+@inner
+def _tally(tallies: Array, visit: int, start: int, weight: float) -> Row:
+    tally = tallies[start & (TALLY_SLOTS - 1)]
+    if tally.owner != visit << 32 | start:
+        tally.owner, tally.weight, tally.words = visit << 32 | start, 0, 0
+    tally.weight += weight
+    tally.words += 1
+    return tally
+
+
+@inner
+def _best_section(
+    outline: Pointer,
+    count: int,
+    positions: Array,
+    weight: int,
+    shape: Row,
+    tallies: Array,
+    visit: int,
+) -> float:
+    best = 0.0
+    at = section = 0
+    while at < len(positions):
+        section = section_at(outline, section, count, positions[at])
+        row = OUTLINE_COLUMNS * section
+        seen = 1 + shape.section_heading * (positions[at] < outline[row + 1])
+        at += 1
+        while at < len(positions) and (
+            section + 1 == count or positions[at] < outline[row + OUTLINE_COLUMNS]
+        ):
             at += 1
-            while at < count and own[at] < end:
-                at += 1
-            length = max(end - outline[row], 0)
-            weighed = (at - first - named) / (0.5 + 0.5 * length / shape.section_length)
-            weighed += named * (
-                shape.title if outline[row + 2] == IN_TITLE else shape.section_heading
-            )
-            sections[section] += word.weight * weighed / (weighed + shape.k1)
-            best = max(best, sections[section])
-    coverage = present * (present / total) ** 2 if present else 0.0
-    earned = shape.adjacent * pairs + shape.section * best + shape.coverage * coverage
-    prose = 1 - shape.contents * facts[LINKED] / 1000
-    return int(earned * prose)
+            seen += 1
+        best = max(
+            best, _tally(tallies, visit, section, weight * seen / (seen + shape.section_k)).weight
+        )
+    return best
+
+
+@inner
+def _best_line(
+    part: Row,
+    page: int,
+    positions: Array,
+    text_start: int,
+    weight: int,
+    shape: Row,
+    tallies: Array,
+    visit: int,
+) -> tuple[float, float]:
+    offsets = i64(part.line_offsets)
+    starts, size = i64(part.lines + offsets[page]), (offsets[page + 1] - offsets[page]) >> 3
+    best = dense = 0.0
+    end = 0
+    for position in positions:
+        token = position - text_start
+        if token < end or token >> 6 >= size:
+            continue
+        word = token >> 6
+        bits = starts[word] & ~(-2 << (token & 63))
+        while word and not bits:
+            word -= 1
+            bits = starts[word]
+        for shift in (1, 2, 4, 8, 16, 32):
+            bits |= bits >> shift
+        start = (word << 6) + count_ones(bits) - 1
+        word = token >> 6
+        bits = starts[word] & (-2 << (token & 63))
+        while word + 1 < size and not bits:
+            word += 1
+            bits = starts[word]
+        end = (word << 6) + lowest_bit(bits)
+        tally = _tally(tallies, visit, start, weight)
+        others = max(end - start - tally.words, 0)
+        best = max(best, tally.weight)
+        dense = max(dense, tally.weight**2 * shape.line_tokens / (shape.line_tokens + others))
+    return best, dense
 
 
 @inner

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from common.messages.search import STACK_DEPTH, WINDOW
+from common.messages.search import HAS, NEAR, STACK_DEPTH, WINDOW
 from slave.index import segment
 from slave.index.jit import Array, Row, i64, inner, kernel, u8, u32
 from slave.index.query import bonus, rank
@@ -60,17 +60,23 @@ def find(
     places = np.empty(len(hits), np.int64)
     _drain(heap, parts, hits, places)
     positions = np.empty((2, bonus.MAX_POSITIONS), np.int64)
-    sections = np.empty(bonus.MAX_SECTIONS, np.float32)
+    tallies = np.zeros((2, bonus.TALLY_SLOTS), bonus.TALLY)
     for index in range(len(parts)):
         part, lookup = parts[index], lookups[index, TEXT_INDEX]
-        count = -1
+        count = signs = -1
         for row in range(min(len(hits), WINDOW)):
             if places[row] >> PLACE_SHIFT == index:
                 if count < 0:
-                    count = bonus.open_words(lookup, steps, lists)
+                    count = bonus.open_bonuses(lookup, steps, NEAR, lists)
+                    signs = bonus.open_bonuses(lookup, steps, HAS, lists[count:])
                 page = places[row] & PAGE_MASK
                 hits[row].bonus = bonus.bonus(
-                    part, lookup, lists[:count], shape, page, positions, sections
+                    part,
+                    lookup,
+                    shape,
+                    page,
+                    (lists[:count], lists[count : count + signs]),
+                    (positions, tallies, row + 1),
                 )
         if explain:
             scoring = lists[: rank.open_scoring(lookups[index], steps, lists)]

@@ -10,6 +10,7 @@ from slave.index.postings import read_varint
 PART_ARRAYS = (
     *("live", "pages", "lengths", "boosts", "by_id", "facets"),
     *("card_offsets", "cards", "outline_offsets", "outlines", "stop_offsets", "stops"),
+    *("line_offsets", "lines"),
 )
 PART = np.dtype([(name, "i8") for name in ("count", *PART_ARRAYS)])
 TEXT_INDEX, LINK_INDEX = 0, 1  # Columns of a snapshot's table of lookups.
