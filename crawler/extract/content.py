@@ -27,7 +27,7 @@ def main_fields(
         node.insert_before(f"{_CUT}{number}{_CUT}")
         node.insert_after(_CUT + _CUT)
     # Texts alternate with labels: a heading's number before its text, and "" before any other.
-    parts = root.text_lexbor().split(_CUT)
+    parts = root.text().split(_CUT)
     labels, texts = ["", *parts[1::2]], parts[::2]
     if root is body:
         kept = [

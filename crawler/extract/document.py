@@ -23,8 +23,7 @@ class Document:
 
 def tidy(text: str) -> str:
     """Collapse white space, and put each block on a line of its own."""
-    blocks = [" ".join(block.split()) for block in text.split(BREAK)]
-    return "\n".join(filter(None, blocks))
+    return "\n".join(map(" ".join, filter(None, map(str.split, text.split(BREAK)))))
 
 
 class Outline:

@@ -68,7 +68,7 @@ def main_part(body: LexborNode, claims: list[tuple[LexborNode, str]]) -> LexborN
     for node, claim in claims:
         if claim == "main" or node.mem_id == root.mem_id or not _is_under(node, root):
             continue
-        left = left or _weight(root.text_lexbor())
+        left = left or _weight(root.text())
         text = node.text_lexbor()
         weight = _weight(text)
         if weight and _is_furniture(node, claim, text, weight, left, root is not body):
