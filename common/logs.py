@@ -1,5 +1,6 @@
 """One line an event, on standard error."""
 
+import faulthandler
 import logging
 import re
 import time
@@ -33,6 +34,7 @@ class _Tidy(logging.Filter):
 
 
 def start(role: str, level: int = logging.INFO) -> None:
+    faulthandler.enable()  # A crash in compiled code would otherwise leave no trace.
     handler = logging.StreamHandler()
     handler.setFormatter(logging.Formatter(f"%(asctime)s {role}: %(message)s", "%F %T"))
     handler.addFilter(_Tidy())

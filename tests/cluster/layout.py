@@ -1,6 +1,7 @@
 """A cluster of separately started roles, as an operator runs it on several machines."""
 
 import secrets
+import signal
 import threading
 from urllib.parse import urlsplit
 
@@ -38,9 +39,12 @@ class Layout(Api):
 
     def __exit__(self, failure, *_):
         for node in self.nodes.values():
-            node.kill()
             if failure:
-                print(f"--- {node.name}\n{node.log()[-2500:]}")
+                code = node.popen.poll()
+                node.signal(signal.SIGABRT)  # Makes a node that is stuck say where.
+                node.stop()
+                print(f"--- {node.name}, exit code {code}\n{node.log()[-4000:]}")
+            node.kill()
         for relay in self.relays:
             relay.close()
 
