@@ -75,6 +75,11 @@ def activity(status: Status) -> Step:
     return Step("Analysing links" if status.analysing else "Finishing")
 
 
+def idle_or_crawling(status: Status) -> bool:
+    """End a wait for other work, which a crawl could outlast by days."""
+    return status.idle or any(s.state == "crawling" and s.queued for s in status.sources)
+
+
 def wait_for(client: Client, done: Callable[[Status], bool] = lambda status: status.idle) -> Status:
     started = time.monotonic()
     with meter() as show:

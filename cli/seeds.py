@@ -32,21 +32,23 @@ def as_folder(seed: str) -> str | None:
     return None
 
 
-def find_source(status: Status, text: str) -> SourceStatus | None:
-    from common.urls import normalise
+class Known:
+    """The cluster's sources, found by any spelling of their seeds."""
 
-    text = text.encode(errors="replace").decode()
-    spellings = [("folder", _path(text)), ("import", text)]
-    if "://" in text:
-        spellings.append(("site", normalise(text) or ""))
-    elif text:
-        spellings += [("site", normalise(f"{s}://{text}") or "") for s in ("https", "http")]
-        if os.path.isfile(text):
-            spellings.append(("import", os.path.basename(text)))
-    known: dict[tuple[str, str], SourceStatus] = {(s.kind, s.seed): s for s in status.sources}
-    return next((known[key] for key in spellings if key in known), None) if text else None
+    def __init__(self, status: Status) -> None:
+        self._sources: dict[tuple[str, str], SourceStatus] = {
+            (source.kind, source.seed): source for source in status.sources
+        }
 
+    def find(self, text: str) -> SourceStatus | None:
+        from common.urls import normalise
 
-def name_for_api(status: Status, text: str) -> str:
-    source = find_source(status, text)
-    return source.seed if source else text
+        if not (text := text.encode(errors="replace").decode()):
+            return None
+        urls = [text] if "://" in text else [f"https://{text}", f"http://{text}"]
+        spellings = [
+            ("folder", _path(text)),
+            ("import", os.path.basename(text) if os.path.isfile(text) else text),
+            *(("site", normalise(url) or "") for url in urls),
+        ]
+        return next((self._sources[key] for key in spellings if key in self._sources), None)

@@ -5,7 +5,7 @@ from urllib.parse import quote
 import click
 
 from cli.client import Client, client_command
-from cli.progress import activity, wait_for
+from cli.progress import activity, idle_or_crawling, wait_for
 from cli.terminal import counted, say, say_json, say_table
 from common.messages.api import CopyStatus, Status
 
@@ -111,8 +111,7 @@ def drain(client: Client, /, name: str, wait: bool) -> None:
 
 def _moved(now: Status) -> bool:
     settled = now.move is None and all(each.state == "ready" for each in now.shards)
-    # A crawl can keep the cluster busy for days after the move.
-    return settled and (now.idle or any(source.state == "crawling" for source in now.sources))
+    return settled and idle_or_crawling(now)
 
 
 for _command in (list_shards, add, drain):

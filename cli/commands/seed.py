@@ -10,7 +10,7 @@ import msgspec
 from cli import rules as options
 from cli.client import Client, client_command
 from cli.progress import wait_for
-from cli.seeds import as_folder, find_source
+from cli.seeds import Known, as_folder
 from cli.terminal import complain, counted, say, warn
 from common.errors import InvalidError, ShoalError
 from common.messages.api import SourceStatus, Status
@@ -58,17 +58,19 @@ def seed(
         seeds += tuple(read_seed_list(from_file))
     if not seeds:
         raise click.UsageError("Name a URL or a folder")
-    status, added, failed = client.status(), [], False
-    for text in dict.fromkeys(seeds):
+    known, added, failed = Known(client.status()), {}, False
+    for number, text in enumerate(seeds, 1):
         try:
-            known = None if reset else find_source(status, text)
-            added.append(_add(client, text, known, given, secrets))
+            if text not in added:
+                added[text] = _add(
+                    client, text, None if reset else known.find(text), given, secrets
+                )
         except InvalidError as error:
             if len(seeds) == 1:
                 raise
-            complain(f"Seed {seeds.index(text) + 1}: {error}")  # Its text may hold a password.
+            complain(f"Seed {number}: {error}")  # Its text may hold a password.
             failed = True
-    conclude(client, added, wait=wait)
+    conclude(client, added.values(), wait=wait)
     if failed:
         raise click.exceptions.Exit(1)
 
@@ -99,7 +101,14 @@ def _add(
         raise InvalidError("--base-url is for folders, and this seed is not one. Check its path.")
     body = {"url": text, **options.chosen(rules)}
     body |= {name: value for name, value in msgspec.structs.asdict(secrets).items() if value}
-    source = client.decode(client.send("/api/sources", body), SourceStatus)
+    try:
+        source = client.decode(client.send("/api/sources", body), SourceStatus)
+    except InvalidError as error:
+        if ":" in text or "." in text.partition("/")[0]:
+            raise
+        raise InvalidError(
+            f"There is no folder {text}, so it was tried as a URL. {error}"
+        ) from error
     say(f"Crawling {source.seed}")
     if source.has_credentials and secrets != Secrets():
         warn("This source has credentials, so searching now needs a sign-in: see 'shoal sign-in'.")
@@ -130,9 +139,9 @@ def recrawl(client: Client, /, text: str | None, confirm: bool, wait: bool) -> N
       shoal recrawl https://docs.example.com/ --wait
     """
     status = client.status()
-    known = None if text is None else find_source(status, text)
+    known = None if text is None else Known(status).find(text)
     if known and known.kind == "folder" and not confirm:
-        # `find_source` matches a folder by the path that was typed, so the cluster chose nothing.
+        # A folder is matched by the path that was typed, so the cluster has chosen nothing.
         sources = [_read_folder(client, as_folder(known.seed) or known.seed, known.rules)]
     else:
         body = {"source": known.seed if known else text or "", "confirm": confirm}

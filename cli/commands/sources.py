@@ -6,7 +6,7 @@ import click
 
 from cli.client import Client, client_command
 from cli.progress import wait_for
-from cli.seeds import find_source, name_for_api
+from cli.seeds import Known
 from cli.terminal import say, say_json
 from common.messages.api import Story
 
@@ -20,7 +20,7 @@ def remove(client: Client, /, target: str) -> None:
     Example:
       shoal remove https://docs.example.com/old/page.html
     """
-    source = find_source(client.status(), target)
+    source = Known(client.status()).find(target)
     client.send("/api/remove", {"target": source.seed if source else target})
     wait_for(client, lambda s: s.idle or all(each.state != "removing" for each in s.sources))
     say(f"Removed the source {source.seed} and its pages." if source else f"Removed {target}")
@@ -51,7 +51,8 @@ def resume(client: Client, /, seed: str) -> None:
 
 
 def _set_paused(client: Client, seed: str, paused: bool) -> str:
-    name = name_for_api(client.status(), seed)
+    source = Known(client.status()).find(seed)
+    name = source.seed if source else seed
     client.send("/api/pause", {"source": name, "paused": paused})
     return name
 

@@ -7,7 +7,7 @@ import click
 
 from cli.client import Client, client_command
 from cli.commands.seed import conclude, wait_option
-from cli.progress import Step, meter, wait_for
+from cli.progress import Step, idle_or_crawling, meter, wait_for
 from cli.terminal import counted, say
 from common.messages.transfer import Backup, Export, Restore
 from common.page import Page
@@ -125,5 +125,5 @@ def restore(client: Client, /, file: Path) -> None:
         for done, piece in enumerate(read_backup(file), 1):
             client.transfer(Restore(piece))
             show(Step(f"Restoring: {done / total:.0%}", done, total))
-    status = wait_for(client, lambda s: s.idle or any(o.state == "crawling" for o in s.sources))
+    status = wait_for(client, idle_or_crawling)
     say(f"Restored {counted(status.pages, 'page')} of {counted(len(status.sources), 'source')}.")

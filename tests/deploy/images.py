@@ -50,9 +50,11 @@ def _debian(tag, folder):
 
 def base_images():
     """Return the variables that make the Compose files use the stand-ins."""
+    need(sys.version_info[:2] == (3, 11), "Python 3.11, to gather wheels for Debian 12's")
     debian = _once("debian", _PACKAGES, _debian)
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())
     wanted = project["project"]["dependencies"] + project["build-system"]["requires"]
+    wanted.append("async-timeout")  # redis asks for it on Debian's 3.11.2, but not on later ones.
     pins, entrypoint = ROOT / "constraints.txt", HERE / "mysql-entrypoint.sh"
 
     def derive(tag, folder, *lines):

@@ -107,8 +107,9 @@ def test_only_the_web_port_is_published_and_on_loopback(stack):
 
 def test_shoal_runs_as_a_plain_user_with_its_kernels_compiled(stack):
     assert stack.compose("exec", "-T", "slave", "id", "-u").strip() != "0"
-    changed = docker("diff", stack.containers("slave")[0]["Id"]).stdout
-    assert ".nbc" not in changed
+    kernels = ("exec", "-T", "slave", "find", "/var/cache/shoal", "-name", "*.nbc")
+    assert stack.compose(*kernels)
+    assert not stack.compose(*kernels, "-newer", "/etc/hostname")  # Written with the container.
 
 
 def test_no_secret_shows_in_the_logs_or_the_containers_settings(stack):
