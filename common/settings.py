@@ -37,6 +37,7 @@ class Settings:
     )
     shards: int = _setting(1, ("master",), "How many shards a new cluster starts with.")
     grow: bool = _setting(True, ("master",), "Give each slave that has no shard a new one.")
+    patient: bool = _setting(True, ("master",), "Wait for a MySQL or Redis that is down at start.")
     query_log_days: int = _setting(30, ("master",), "Days to keep query counts. 0 keeps none.")
     replica: bool = _setting(False, ("slave",), "Follow a shard, and take over if its writer dies.")
     workers: int = _setting(

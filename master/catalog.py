@@ -33,7 +33,6 @@ TABLES = (
 _STANDBY_POLL_SECONDS = 0.25
 _STANDBY_SEEN_SECONDS = 10
 _DEFER_SECONDS = 2.0
-_START_PATIENCE_SECONDS = 3.0
 
 
 class Entry(IntEnum):
@@ -78,10 +77,10 @@ class Catalog:
         return [name.decode() for (name,) in rows]
 
 
-def take_over(server: Server, name: str) -> Catalog:
+def take_over(server: Server, name: str, patient: bool) -> Catalog:
     """Stand by until this process is the active master."""
     database = Database(server, "catalog")
-    _create(database)
+    _create(database, patient)
     signed_at = 0.0
     while True:
         try:
@@ -99,14 +98,14 @@ def take_over(server: Server, name: str) -> Catalog:
         gevent.sleep(_STANDBY_POLL_SECONDS)
 
 
-def _create(database: Database) -> None:
-    deadline = time.monotonic() + _START_PATIENCE_SECONDS
+def _create(database: Database, patient: bool) -> None:
     while True:
         try:
             return database.create(TABLES, secrets.randbits(62))
-        except UnavailableError:
-            if time.monotonic() > deadline:
+        except UnavailableError as error:
+            if not patient:
                 raise
+            log.warning("Waiting. %s", error)
             gevent.sleep(_STANDBY_POLL_SECONDS)
 
 

@@ -35,12 +35,12 @@ class _Node:
         self._settings = settings
         self._tls = _tls_context(settings)
         self._server: Server = open_server(settings.db, Path(settings.data))
-        self._frontier = _frontier_maker(settings.redis)
+        self._frontier = _frontier_maker(settings)
         self.master: Master | None = None
 
     def serve(self) -> None:
         settings, name = self._settings, node_name(self._settings)
-        catalog = take_over(self._server, name)
+        catalog = take_over(self._server, name, settings.patient)
         try:
             master = self.master = Master(settings, name, catalog, self._frontier(catalog.cluster))
         except UnavailableError as error:
@@ -105,13 +105,18 @@ def _start_again(why: str) -> NoReturn:
     os.execv(sys.executable, [sys.executable, *sys.orig_argv[1:]])
 
 
-def _frontier_maker(url: str) -> Callable[[int], Frontier]:
-    if not url:
+def _frontier_maker(settings: Settings) -> Callable[[int], Frontier]:
+    if not settings.redis:
         return lambda _: MemoryFrontier()
     from master.crawl import redis_frontier
 
-    client = redis_frontier.connect(url)
-    redis_frontier.check(client)
+    client = redis_frontier.connect(settings.redis)
+    try:
+        redis_frontier.check(client)
+    except UnavailableError as error:
+        if not settings.patient:
+            raise
+        log.warning("Crawls will wait. %s", error)  # Search needs no Redis.
     return partial(redis_frontier.RedisFrontier, client)
 
 

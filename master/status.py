@@ -82,6 +82,7 @@ def _problem(master: Master) -> str:
     return (
         master.catalog.writer.problem
         or master.rounds.problem
+        or master.dispatcher.problem
         or master.backups.problem
         or ("URLs are waiting, but no crawler is connected. Start one." if no_crawler else "")
     )

@@ -93,6 +93,7 @@ class Session:
             messages.Delete: lambda m: writer(m.shard).delete(m.ids),
             messages.Purge: lambda m: writer(m.shard).purge(m.slots),
             messages.PutOverlay: lambda m: writer(m.shard).put_overlay(m),
+            messages.Scrub: lambda m: writer(m.shard).scrub(),
             messages.Settle: lambda m: writer(m.shard).merge(settle=True),
         }
         return {kind: self._then_state(change) for kind, change in changes.items()} | {

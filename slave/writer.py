@@ -7,6 +7,7 @@ from functools import reduce
 from operator import add
 
 import gevent
+import numpy as np
 from gevent.lock import Semaphore
 
 from common.codec import unpack
@@ -96,6 +97,13 @@ class ShardWriter:
             with self._commit(version, overlay=version) as sql:
                 blobs.replace(sql, Blob.OVERLAY, 0, data)
 
+    def scrub(self) -> None:
+        with self._turn():
+            dead = dead_records(self._copy.parts)
+        # A merge that is under way may carry some of them into a segment of its own.
+        while holding := [k for k, p in self._copy.parts.items() if np.isin(p.dead, dead).any()]:
+            self._merge(holding[:1])
+
     def merge(self, settle: bool) -> None:
         """Start merging in the background, if there is anything to merge."""
         self._settling = settle
@@ -132,7 +140,7 @@ class ShardWriter:
         merged, data = offload(_packed, lambda: merge_segments(segments, dropped))
         with self._turn() as version:
             if not parts.keys() <= self._copy.parts.keys():
-                return  # An earlier try, which seemed to fail, had committed.
+                return  # Another merge came first, or a try that seemed to fail had committed.
             with self._commit(version, merged) as sql:
                 sql.run_in("DELETE FROM segments WHERE id IN ({})", keys)
                 sql.run_in("DELETE FROM deletes WHERE record IN ({})", dropped.tolist())

@@ -19,7 +19,7 @@ from common.messages.api import Status
 from common.settings import Settings
 
 # The supervisor decides these itself, or they mean nothing on one machine.
-_NOT_OPTIONS = ("name", "masters", "grow", "replica", "tls_cert", "tls_key", "tls_ca")
+_NOT_OPTIONS = ("name", "masters", "grow", "patient", "replica", "tls_cert", "tls_key", "tls_ca")
 _MASTER_PORTS = ("web_port", "node_port")
 _DEFAULTS: dict[str, dict[str, Any]] = {
     "log_level": {"default": "warning"},

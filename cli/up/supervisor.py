@@ -126,6 +126,7 @@ class Supervisor:
             name=name,
             masters=f"127.0.0.1:{port}",
             bind=self._settings.bind if role == "web" else "127.0.0.1",
+            patient=False,  # Someone is watching, and would rather hear of a wrong address.
             grow=False,  # Here the slaves follow the shards, and not the shards the slaves.
         )
         env = _inherited() | as_environment(settings, settings_of(role))

@@ -86,6 +86,12 @@ class Purge(Request[CopyState]):
     slots: bytes
 
 
+class Scrub(Request[CopyState]):
+    """Rewrite the segments that hold deleted pages, so that their text leaves the database."""
+
+    shard: str
+
+
 class Settle(Request[CopyState]):
     """The crawl is idle: merge down to few segments."""
 

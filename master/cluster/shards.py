@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from common.errors import ShoalError, UnavailableError
 from common.messages import Request
-from common.messages.shard import CopyState, Delete, Follow, PageBatch, ReadPages, Store
+from common.messages.shard import CopyState, Delete, Follow, PageBatch, ReadPages, Scrub, Store
 from common.messages.transfer import Batch
 from common.page import Page
 from common.slots import SLOT_COUNT, id_range, slot_of
@@ -72,6 +72,9 @@ class Shards:
             self.publish(shard, self.change(shard, Delete(shard, part)))
 
         side_by_side(self._grouped(ids, int), delete)
+
+    def scrub(self) -> None:
+        side_by_side(self.maps.map.masks, lambda shard, _: self.change(shard, Scrub(shard)))
 
     def page(self, page_id: int) -> Page | None:
         with self.maps.pinned() as shard_map:

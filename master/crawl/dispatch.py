@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from common.errors import ShoalError
+from common.errors import ShoalError, UnavailableError
 from common.messages.crawl import Lease, Outcome, Report, Task
 from common.urls import host_and_port
 from master.cluster.shards import Shards
@@ -36,6 +36,7 @@ class Loan:
     rows: dict[str, Row]  # Those without an outcome yet, by URL.
     heard_at: float
     results: list[Outcome] = field(default_factory=list)
+    problem: str = ""  # Why its last report could not be recorded.
 
 
 class Dispatcher:
@@ -47,6 +48,10 @@ class Dispatcher:
         self._turn = 0
         # The master's epoch keeps a lease of an earlier master from passing for one of ours.
         self._numbers = itertools.count(sources.catalog.writer.epoch << 32)
+
+    @property
+    def problem(self) -> str:
+        return next((loan.problem for loan in self._loans.values() if loan.problem), "")
 
     def take(self, crawler: object) -> Lease | None:
         deadline = time.monotonic() + _POLL_SECONDS
@@ -68,7 +73,13 @@ class Dispatcher:
         loan.heard_at = time.monotonic()
         loan.host.advise(report, loan.heard_at)
         if report.outcomes:
-            self._record(report, loan)
+            try:
+                self._record(report, loan)
+            except UnavailableError as error:
+                loan.problem = f"The crawl waits. {error}"
+                log.warning("%s", loan.problem)
+                raise
+            loan.problem = ""
         if report.last:
             self._end(report.lease)
         return report.last or report.lease in self._loans

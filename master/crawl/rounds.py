@@ -156,6 +156,8 @@ class Rounds:
                 rows = [row for row in now.values() if row.state == State.DOOMED]
                 staying = self._not_yet_replaced(crawl, rows)
                 self._delete_pages(crawl, [row.id for row in rows if row.id not in staying])
+                if any(row.reason == "removed" for row in rows):
+                    self._shards.scrub()
                 done = [replace(r, state=State.DONE, held=int(r.id in staying)) for r in rows]
                 self._change(crawl, rows, done)
 
@@ -178,6 +180,7 @@ class Rounds:
             with self._shards.gate.holding(), self._sources.locked():
                 self._delete_pages(crawl, [row.id for row in rows])
                 self._sources.erase(crawl, rows)
+        self._shards.scrub()
         with self._sources.locked():
             if crawl.source.kind == "site":
                 self._queues.drop(crawl)

@@ -146,5 +146,6 @@ def test_a_cluster_runs_with_tls_everywhere_and_checks_certificates(tmp_path, si
                 ("master-1", {"SHOAL_REDIS": store.replace(str(cert), str(other))}, "certificate"),
             ):
                 node = layout.nodes[name]
+                change |= {"SHOAL_PATIENT": "0"}
                 done = run_shoal(node.role, env=node.env | change, check=False, timeout=30)
                 assert done.returncode != 0 and cause in done.stderr

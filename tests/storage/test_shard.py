@@ -124,6 +124,16 @@ def test_an_unchanged_page_writes_nothing(shard):
     assert copy.version == version
 
 
+def test_a_scrub_takes_a_deleted_page_out_of_the_stored_segments(server, shard):
+    _, writer = shard
+    writer.store([made_page(number, "word") for number in range(50)])
+    writer.delete([made_page(7, "").id])
+    finish_merging(writer)
+    assert [len(part.segment.ids) for part in loaded(server).parts.values()] == [50]
+    writer.scrub()
+    assert [len(part.segment.ids) for part in loaded(server).parts.values()] == [49]
+
+
 def test_a_page_larger_than_a_packet_is_kept_whole(shard):
     copy, writer = shard
     pages = [made_page(n, "big", random.Random(n).randbytes(n * 9_000_000)) for n in (0, 1, 2)]
