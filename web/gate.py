@@ -17,6 +17,7 @@ import msgspec
 from werkzeug.middleware.proxy_fix import ProxyFix
 
 from common.errors import InvalidError, ShoalError
+from common.urls import normalise, origin_of
 from web.api.search import answer_search
 from web.context import CALLER, Context
 from web.errors import headers_for
@@ -25,9 +26,10 @@ Headers = list[tuple[str, str]]
 
 _EMBEDDABLE = ("/api/search", "/api/suggest")
 _LOOPBACK = ("127.", "::1", "::ffff:127.")
-_FORWARDING = frozenset(
-    ("HTTP_X_FORWARDED_FOR", "HTTP_X_FORWARDED_HOST", "HTTP_X_REAL_IP", "HTTP_FORWARDED")
-)
+_FORWARDING = {
+    *("HTTP_FORWARDED", "HTTP_VIA", "HTTP_X_REAL_IP", "HTTP_X_FORWARDED_FOR"),
+    *("HTTP_X_FORWARDED_HOST", "HTTP_X_FORWARDED_PROTO", "HTTP_X_FORWARDED_PREFIX"),
+}
 _JSON = [
     ("Content-Type", "application/json"),
     ("Cache-Control", "no-store"),
@@ -43,7 +45,7 @@ class Gate:
         self._context = context
         self._app = app
         self._hosts = frozenset(map(_host_name, _listed(settings.hosts))) | {"localhost"}
-        self._origins = frozenset(_listed(settings.origins))
+        self._origins = frozenset(map(_origin, _listed(settings.origins)))
         self._entry: WSGIApplication = self._admit
         if settings.proxies:
             self._entry = ProxyFix(
@@ -85,6 +87,8 @@ class Gate:
             environ["SCRIPT_NAME"] = environ["SCRIPT_NAME"].rstrip("/")
             if not _PREFIX.fullmatch(environ["SCRIPT_NAME"]):
                 raise InvalidError("X-Forwarded-Prefix must be a path, such as /search.")
+        if environ["wsgi.url_scheme"] not in ("http", "https"):
+            raise InvalidError("X-Forwarded-Proto must be http or https.")
         caller = environ[CALLER] = self._context.access.identify(environ)
         address = environ["REMOTE_ADDR"]
         local = address.startswith(_LOOPBACK) and _FORWARDING.isdisjoint(environ)
@@ -106,7 +110,17 @@ class Gate:
 
 
 def _listed(setting: str) -> list[str]:
-    return [item.rstrip("/") for item in setting.lower().replace(",", " ").split()]
+    return setting.lower().replace(",", " ").split()
+
+
+def _origin(entry: str) -> str:
+    """Spell an entry of SHOAL_ORIGINS as browsers do."""
+    if entry == "*":
+        return entry
+    url = normalise(entry)
+    if not (url and url.startswith("http")):
+        raise ShoalError(f"SHOAL_ORIGINS holds {entry!r}. Write it as https://www.example.com.")
+    return origin_of(url)
 
 
 def _host_name(entry: str) -> str:

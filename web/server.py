@@ -5,6 +5,7 @@ keep its connection for ever. Replies are buffered, and must state their length.
 """
 
 import io
+import resource
 import socket
 import sys
 import time
@@ -35,7 +36,7 @@ class Server:
     def __init__(self, listener: socket.socket, app: WSGIApplication) -> None:
         self._app = app
         self._connections: set[_Connection] = set()
-        self._acceptor = StreamServer(listener, self._handle, spawn=Pool(MAX_CONNECTIONS))
+        self._acceptor = StreamServer(listener, self._handle, spawn=Pool(_connection_limit()))
         self._acceptor.max_accept = 1  # Leaves the other workers their share.
         host, port = listener.getsockname()[:2]
         self._environ: WSGIEnvironment = {
@@ -83,6 +84,18 @@ class Server:
                     connection.client.shutdown(socket.SHUT_RDWR)
 
 
+def _connection_limit() -> int:
+    """Get as many file descriptors as we may, and keep some back for the node's own use."""
+    spare = 64
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    allowed = MAX_CONNECTIONS + spare
+    if hard != resource.RLIM_INFINITY:
+        allowed = min(allowed, hard)
+    if 0 <= soft < allowed:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (allowed, hard))
+    return allowed - spare
+
+
 class _MalformedError(OSError):
     def __init__(self, status: int, message: str) -> None:
         super().__init__(message)
@@ -99,11 +112,14 @@ class _Body(io.RawIOBase):
         self.complete = False
 
     def readinto(self, buffer: Any) -> int:
+        framing = 0
         while not (self.pending or self.complete):
+            if framing > MAX_HEAD_BYTES:
+                raise _MalformedError(431, "The trailers are too long.")
             if self.announce:
                 self.announce = False
                 self.connection.send(b"HTTP/1.1 100 Continue\r\n\r\n")
-            self.connection.receive_body()
+            framing += self.connection.receive_body()
         size = min(len(buffer), len(self.pending))
         buffer[:size] = self.pending[:size]
         del self.pending[:size]
@@ -186,7 +202,7 @@ class _Connection:
         self.deadline = time.monotonic() + PATIENCE_SECONDS + len(data) / MIN_BYTES_PER_SECOND
         self.client.sendall(data)
 
-    def receive_body(self) -> None:
+    def receive_body(self) -> int:
         """Waiting spends the client's credit, and each byte earns a little back."""
         self.deadline = time.monotonic() + self._credit
         data = self.client.recv(1 << 18)
@@ -196,6 +212,7 @@ class _Connection:
         self._credit = min(4 * PATIENCE_SECONDS, left + len(data) / MIN_BYTES_PER_SECOND)
         self.deadline = inf
         self._parse(data)
+        return len(data)
 
     def _parse(self, data: bytes) -> None:
         try:

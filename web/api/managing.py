@@ -10,7 +10,7 @@ from common.errors import NotFoundError
 from common.messages import api
 from common.messages.api import QueryLog, SourceStatus, Story, Tuning, Visit
 from common.messages.transfer import TRANSFERS
-from web.api.operations import blueprint, operation
+from web.api.operations import blueprint, operation, read_body
 from web.context import ask, context, require_admin
 
 MAX_TRANSFER_BYTES = 128 << 20
@@ -141,6 +141,6 @@ def transfer(name: str) -> Response:
     if name not in TRANSFERS:
         raise NotFoundError("There is no such transfer. Use a `shoal` of this cluster's version.")
     request.max_content_length = MAX_TRANSFER_BYTES
-    message = unpack(request.get_data(cache=False), TRANSFERS[name])
+    message = unpack(read_body(), TRANSFERS[name])
     reply = context().bulk_link.call(message, TRANSFER_SECONDS)
     return Response(pack(reply), mimetype="application/msgpack")

@@ -47,7 +47,7 @@ def _description() -> Json:
 
     def schema(kind: Any) -> Json:
         (found,), parts = msgspec.json.schema_components([kind], ref_template=_REFERENCE)
-        schemas.update(parts)
+        schemas.update(_without_tuples(parts))
         return found
 
     def content(kind: Any) -> Json:
@@ -102,3 +102,13 @@ def _description() -> Json:
             "securitySchemes": {"token": token},
         },
     }
+
+
+def _without_tuples(schema: Any) -> Any:
+    """Describe a pair as an array of two items, since many tools misread `prefixItems`."""
+    if not isinstance(schema, dict):
+        return schema
+    plain = {key: _without_tuples(value) for key, value in schema.items()}
+    if places := plain.pop("prefixItems", None):
+        plain["items"] = {"type": sorted({place["type"] for place in places})}
+    return plain

@@ -70,8 +70,16 @@ def convert(texts: object, kind: type[T]) -> T:
         raise InvalidError(_plainly(error)) from error
 
 
+def read_body() -> bytes:
+    data = request.get_data(cache=False)
+    # Werkzeug cuts a chunked body short at the limit, and objects only when asked for more.
+    if request.content_length is None:
+        request.stream.read(1)
+    return data
+
+
 def _parse_body(kind: type[T]) -> T:
-    data = request.get_data().removeprefix(b"\xef\xbb\xbf")
+    data = read_body().removeprefix(b"\xef\xbb\xbf")
     try:
         return msgspec.json.decode(data or b"{}", type=kind)
     except msgspec.ValidationError as error:

@@ -9,7 +9,7 @@ from msgspec import Meta, Struct
 
 from common.errors import InvalidError
 from common.messages.api import MAX_DEPTH, MAX_LIMIT, MAX_QUERY_CHARS, Search
-from web.api.operations import parse_query
+from web.api.operations import blueprint, parse_query
 from web.context import CALLER, Context
 
 QueryText = Annotated[str, Meta(max_length=MAX_QUERY_CHARS, description="What the user typed.")]
@@ -32,6 +32,10 @@ class SearchQuery(Struct):
     without: Annotated[
         str, Meta(max_length=200, description="Ranking signals to turn off, parted by commas.")
     ] = ""
+
+
+# With no view: Flask answers only the other methods, with a preflight reply or 405.
+blueprint.add_url_rule("/api/search", "search")
 
 
 def answer_search(context: Context, environ: WSGIEnvironment) -> bytes:

@@ -2,11 +2,10 @@
 
 import re
 import time
-from collections.abc import Iterable
 from urllib.parse import quote, unquote
 
 from flask import Flask, request, url_for
-from markupsafe import Markup, escape
+from markupsafe import Markup
 
 from common.messages.api import Hit, PageLink
 from common.messages.crawl import REASONS
@@ -21,7 +20,7 @@ def install(app: Flask) -> None:
         app.add_template_global(helper)
     app.add_template_global(translate, "_")
     app.add_template_global(caller, "visitor")  # Jinja has a `caller` of its own.
-    for formatter in (marked, readable, crumbs, site_name, number, moment):
+    for formatter in (split_snippet, readable, crumbs, site_name, number, moment):
         app.add_template_filter(formatter)
 
 
@@ -60,13 +59,24 @@ def explain_reason(reason: str) -> str:
     return translate(REASONS[reason][1]) if reason in REASONS else ""
 
 
-def marked(text: str, marks: Iterable[tuple[int, int]]) -> Markup:
-    pieces, done = [], 0
-    for start, end in marks:
-        start = max(start, done)
-        pieces += [escape(text[done:start]), Markup("<mark>%s</mark>") % text[start:end]]
-        done = max(end, done)
-    return Markup("").join([*pieces, text[done:]])
+def split_snippet(hit: Hit) -> tuple[Markup, Markup]:
+    """Mark the snippet. If it opens with its section's heading, give that apart, to show once."""
+    heading = hit.section.title if hit.section else ""
+    cut = len(heading) if hit.snippet.startswith(heading + " ") else 0
+    text = _marked(hit, cut, len(hit.snippet))
+    if len(hit.snippet) > 60 and hit.snippet[-1] not in ".!?。！？…":
+        text += "\N{NO-BREAK SPACE}…"
+    return _marked(hit, 0, cut), text
+
+
+def _marked(hit: Hit, done: int, stop: int) -> Markup:
+    pieces = []
+    for start, end in hit.marks:
+        start, end = max(start, done), min(end, stop)
+        if start < end:
+            pieces += [hit.snippet[done:start], Markup("<mark>%s</mark>") % hit.snippet[start:end]]
+            done = end
+    return Markup("").join([*pieces, hit.snippet[done:stop]])
 
 
 def readable(url: str) -> str:

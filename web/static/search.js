@@ -87,7 +87,8 @@ function offer(suggestions) {
       const known = text.toLowerCase().startsWith(typed.toLowerCase()) ? typed.length : 0;
       const rest = document.createElement("b");
       rest.textContent = text.slice(known);
-      option.append(text.slice(0, known), rest);
+      option.append(text.slice(0, known).replace(/^.*\s/, "… "), rest);
+      option.ariaLabel = text;
       option.id = `completion-${index}`;
       option.setAttribute("role", "option");
       return option;
@@ -108,7 +109,7 @@ function step(by) {
   for (const option of options) option.ariaSelected = String(option === next);
   input.setAttribute("aria-activedescendant", next?.id ?? "");
   next?.scrollIntoView({ block: "nearest", inline: "nearest" });
-  input.value = next ? next.textContent : typed;
+  input.value = next ? next.ariaLabel : typed;
   go(addressOf(input.value, true), true);
 }
 
@@ -123,6 +124,7 @@ function onTyping() {
   }, PAUSE_MS);
 }
 
+if (input.value !== input.defaultValue) onTyping(); // Typing began before this script arrived.
 input.addEventListener("input", onTyping);
 input.addEventListener("compositionstart", () => (composing = true));
 input.addEventListener("compositionend", () => {
@@ -149,7 +151,7 @@ form.addEventListener("submit", (event) => {
 completions.addEventListener("mousedown", (event) => {
   event.preventDefault();
   const option = event.target.closest("li");
-  if (option) search(option.textContent);
+  if (option) search(option.ariaLabel);
 });
 
 addEventListener("popstate", () => {

@@ -13,6 +13,7 @@ from w3lib.encoding import html_to_unicode
 from w3lib.html import get_base_url
 
 from common.codec import pack, unpack
+from common.markup import close_xhtml_tags
 from common.page import DEFINED_TERM, Fields, Page, inflate, unpack_part
 from common.urls import id_text, normalise, url_id
 from web.stored.copy import Copy, read_frame, write_frame
@@ -43,12 +44,10 @@ _ATTRIBUTES = {
     "th": {"colspan", "rowspan"},
 }
 _INLINE_IMAGE = re.compile(r"data:image/(?:png|gif|jpeg|webp)[;,]")
-# XHTML may close these in place, where an HTML parser would let them swallow what follows.
-_SELF_CLOSED = re.compile(
-    r"<(a|script|style|title|iframe|textarea)(?:\s(?:[^<>]*[\s\"'])?)?/>", re.I | re.A
-)
 # These would hide their content, which is all that a reader without scripts or frames has.
 _FALLBACK_TAG = re.compile(r"</?(?:noscript|noframes|frameset)\b[^<>]*>", re.I)
+_LINKED_IMAGE = re.compile(r"<img\b(?![^<>]*data:image/)[^<>]*>", re.I)
+_ALT = re.compile(r"""\salt=(["'])(.+?)\1""", re.I)
 # Exact for what `nh3` and `_from_fields` write: a tag, an entity, or a run of plain text.
 _PIECE = re.compile(r'</?(\w+)(?:[^>"]|"[^"]*")*+>|(&#?\w+;)|[^<&]+')
 
@@ -69,7 +68,8 @@ def _from_markup(page: Page, fields: Fields) -> str:
     if content_type.startswith("text/plain"):
         return ""
     markup = html_to_unicode(content_type, inflate(page.body), url=page.url)[1]
-    markup = _FALLBACK_TAG.sub("", _SELF_CLOSED.sub(r"\g<0></\1>", markup))
+    markup = _FALLBACK_TAG.sub("", close_xhtml_tags(markup))
+    markup = _LINKED_IMAGE.sub(_in_words, markup)
     base = page.url
     with suppress(ValueError):
         base = normalise(get_base_url(markup[:8192], page.url)) or page.url
@@ -80,7 +80,7 @@ def _from_markup(page: Page, fields: Fields) -> str:
         if name == "src":
             return value if _INLINE_IMAGE.match(value) else None
         if name == "role":
-            return value if value == "navigation" else None
+            return value if value in ("navigation", "img") else None
         return value
 
     html = nh3.clean(
@@ -93,6 +93,12 @@ def _from_markup(page: Page, fields: Fields) -> str:
         link_rel="noopener noreferrer nofollow",
     )
     return html if len(re.sub("<[^>]*>", "", html)) >= len(fields.text) // 2 else ""
+
+
+def _in_words(image: re.Match[str]) -> str:
+    """Stand in for an image, which a browser would otherwise draw as broken."""
+    alt = _ALT.search(image[0])
+    return f'<small role="img">{alt[2]}</small>' if alt else ""
 
 
 def _link(href: str, base: str, page_url: str) -> str | None:
