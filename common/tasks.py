@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import ParamSpec, TypeVar
 
 import gevent
-from gevent.event import Event
+import gevent.event
 from gevent.threadpool import ThreadPool
 
 from common.errors import ShoalError
@@ -16,6 +16,17 @@ from common.errors import ShoalError
 P = ParamSpec("P")
 T = TypeVar("T")
 log = logging.getLogger(__name__)
+
+
+class Event(gevent.event.Event):  # type: ignore[misc]
+    """An event whose waiters cannot be lost.
+
+    gevent's own makes a greenlet that arrives just after `set` queue behind the earlier waiters.
+    If the last of those times out first, as happens after a pause, nothing ever wakes it.
+    """
+
+    def wait(self, timeout: float | None = None) -> bool:
+        return bool(self.is_set() or super().wait(timeout))
 
 
 def watched(work: Callable[P, object], *args: P.args, **kwargs: P.kwargs) -> gevent.Greenlet:

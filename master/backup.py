@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from typing import Any
 
 import gevent
-from gevent.event import Event
 from msgspec import Struct
 
 from common.codec import pack, unpack
@@ -18,6 +17,7 @@ from common.messages.transfer import Piece
 from common.page import Page
 from common.sql import blobs
 from common.sql.database import read_counters, write_counters
+from common.tasks import Event
 from master.catalog import Entry
 from master.cluster.shards import Shards
 from master.crawl import ledger

@@ -4,11 +4,10 @@ import logging
 from pathlib import Path
 
 import gevent
-from gevent.event import Event
 
 from common.errors import ShoalError
 from common.settings import Settings
-from common.tasks import watched
+from common.tasks import Event, watched
 from master.backup import Backups
 from master.catalog import Catalog
 from master.cluster.members import Members

@@ -4,13 +4,12 @@ import logging
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 
-from gevent.event import Event
 from gevent.lock import RLock
 
 from common.errors import ConflictError, NotFoundError, ShoalError, UnavailableError
 from common.sql.base import Connection, Server, Table
 from common.sql.blobs import CHUNKS
-from common.tasks import watched
+from common.tasks import Event, watched
 
 log = logging.getLogger(__name__)
 

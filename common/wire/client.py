@@ -12,12 +12,11 @@ from urllib.parse import urlsplit
 
 import gevent
 from gevent import socket
-from gevent.event import Event
 
 from common.errors import InvalidError, ShoalError, UnavailableError
 from common.messages import Request
 from common.settings import Settings
-from common.tasks import watched
+from common.tasks import Event, watched
 from common.wire.handshake import TIMEOUT_SECONDS, Identity, Welcome, introduce
 from common.wire.peer import Peer
 

@@ -7,12 +7,13 @@ from typing import Any, TypeVar
 
 import gevent
 from gevent import socket
-from gevent.event import AsyncResult, Event
+from gevent.event import AsyncResult
 from gevent.lock import Semaphore
 
 from common.codec import check, unpack
 from common.errors import InvalidError, ShoalError, UnavailableError, error_for
 from common.messages import Request
+from common.tasks import Event
 from common.wire.frames import FrameReader, frame
 
 R = TypeVar("R")

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import gevent
-from gevent.event import Event
 from gevent.lock import Semaphore
 
 from common.errors import UnavailableError
+from common.tasks import Event
 
 _PATIENCE_SECONDS = 5.0
 _BREATHER_SECONDS = 0.01

@@ -4,11 +4,10 @@ import logging
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
-from gevent.event import Event
-
 from common.errors import UnavailableError
 from common.messages import Request
 from common.messages.shard import CopyState
+from common.tasks import Event
 from common.wire.handshake import Identity
 from common.wire.peer import Peer
 

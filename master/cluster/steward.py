@@ -64,7 +64,8 @@ class Steward:
         try:
             slave.reaches = slave.call(ListShards())
         except ShoalError as error:
-            log.warning("%s reaches no shard. %s", slave.bulk.name, error)
+            if not slave.bulk.why_closed:
+                log.warning("%s reaches no shard. %s", slave.bulk.name, error)
             slave.reaches = set()
         else:
             slave.inspected = True

@@ -7,8 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
-from gevent.event import Event
-
+from common.tasks import Event
 from common.urls import origin_of
 from master.crawl import ledger
 from master.crawl.frontier import NO_QUEUE, Frontier

@@ -8,11 +8,11 @@ import time
 from collections.abc import Callable, Iterator
 
 import gevent
-from gevent.event import Event
 from gevent.lock import RLock
 from msgspec.structs import replace
 
 from common.errors import ShoalError
+from common.tasks import Event
 from master.cluster.shards import Shards
 from master.crawl import ledger, policy, why
 from master.crawl.dispatch import Dispatcher

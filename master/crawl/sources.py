@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
-from gevent.event import Event
 from gevent.lock import RLock
 from msgspec import Struct
 
@@ -14,6 +13,7 @@ from common.scope import Scope
 from common.source import Source
 from common.sql.base import Connection
 from common.sql.database import read_counters, write_counters
+from common.tasks import Event
 from master.catalog import Catalog
 from master.crawl import ledger
 from master.crawl.ledger import Row, State, Tally

@@ -1,7 +1,6 @@
 """A cluster of separately started roles, as an operator runs it on several machines."""
 
 import secrets
-import signal
 import threading
 from urllib.parse import urlsplit
 
@@ -40,10 +39,7 @@ class Layout(Api):
     def __exit__(self, failure, *_):
         for node in self.nodes.values():
             if failure:
-                code = node.popen.poll()
-                node.signal(signal.SIGABRT)  # Makes a node that is stuck say where.
-                node.stop()
-                print(f"--- {node.name}, exit code {code}\n{node.log()[-4000:]}")
+                print(f"--- {node.name}, exit code {node.popen.poll()}\n{node.log()[-2500:]}")
             node.kill()
         for relay in self.relays:
             relay.close()

@@ -3,6 +3,7 @@
 import random
 import socket
 import subprocess
+import time
 
 import gevent.socket
 import pytest
@@ -11,6 +12,7 @@ from cli.ports import free_port
 from common.errors import InvalidError, UnavailableError
 from common.messages.api import GetHealth
 from common.messages.crawl import TakeLease
+from common.tasks import Event
 from common.wire.frames import MAX_FRAME_BYTES, frame
 from common.wire.handshake import Identity, introduce
 from tests.cluster.layout import Layout
@@ -100,6 +102,20 @@ def test_no_secret_crosses_the_wire_or_reaches_a_log(plain, site):
     assert site.url.encode() in seen
     for secret in (plain.secret, plain.token, "hunter2"):
         assert secret.encode() not in seen
+
+
+def test_an_event_wakes_every_waiter_of_a_process_that_was_paused():
+    event = Event()
+
+    def wait():
+        while not event.wait(0.02):
+            pass
+
+    gevent.spawn_later(0.01, event.set)
+    waiters = [gevent.spawn(wait) for _ in range(3)]
+    gevent.sleep(0.001)
+    time.sleep(0.05)  # Blocks the hub, so that the timers and the event come due together.
+    assert len(gevent.joinall(waiters, 5)) == 3
 
 
 def certificate(folder, name):
