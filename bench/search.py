@@ -95,6 +95,7 @@ def _mixes(texts):
 def _warm(session, cluster, peer, mixes):
     jobs = [(q, name == "AOL") for name, queries in mixes.items() for q in queries[:2000]]
     random.shuffle(jobs)
+    cluster.search("中文词典")  # The dictionary loads on first use.
     for snippets in (True, False):
         requests = [peer_request(query, snippets, operators) for query, operators in jobs]
         load(peer.url, requests, session.warm // 2 + 1)
