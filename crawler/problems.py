@@ -2,7 +2,7 @@
 
 from common.messages.crawl import Outcome
 
-MAX_PROBLEMS = 100
+MAX_PROBLEMS = 40
 
 
 class Problems(list[str]):

@@ -3,12 +3,14 @@
 import gzip
 import zlib
 from collections.abc import Iterator
+from io import BufferedReader, FileIO
 from pathlib import Path
 from typing import Any
 
 from common.errors import InvalidError
 from common.messages.crawl import Outcome
 from common.source import Rules, Source
+from crawler.archives.lines import SAMPLE_BYTES
 from crawler.archives.records import read_jsonl, read_raw
 from crawler.archives.warc import read_warc
 from crawler.pool.stream import Item, outcome_batches
@@ -47,7 +49,7 @@ class ImportReader:
 
     def _items(self) -> Iterator[Item]:
         try:
-            with open(self._path, "rb") as file:
+            with BufferedReader(FileIO(self._path), SAMPLE_BYTES) as file:
                 # Browsers unpack downloads and keep the name, so the bytes decide.
                 is_packed = file.peek(2).startswith(b"\x1f\x8b")
                 stream: Any = gzip.GzipFile(fileobj=file) if is_packed else file

@@ -1,10 +1,11 @@
 """A file of seeds, one a line."""
 
 import re
+from io import BufferedReader, FileIO
 from pathlib import Path
 
 from common.errors import InvalidError
-from crawler.archives.lines import read_lines
+from crawler.archives.lines import SAMPLE_BYTES, read_lines
 from crawler.problems import Problems
 
 _COMMENT = re.compile(r"(?:^|\s)#.*")
@@ -15,7 +16,7 @@ def read_seed_list(path: Path) -> list[str]:
     """Return the seeds, each once. Blank lines, `#` comments and a column's name are skipped."""
     problems = Problems()
     try:
-        with open(path, "rb") as file:
+        with BufferedReader(FileIO(path), SAMPLE_BYTES) as file:
             lines = [_COMMENT.sub("", line) for _, line in read_lines(file, problems)]
     except OSError as error:
         cause = error.strerror or error

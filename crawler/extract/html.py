@@ -59,10 +59,11 @@ _MIN_NOSCRIPT_CHARS = 200  # Shorter ones only ask for JavaScript; longer ones s
 
 
 def read_html(body: bytes, url: str, content_type: str) -> Document:
-    return read_markup(decode(body, url, content_type), url)
+    encoding, markup = decode(body, url, content_type)
+    return read_markup(markup, url, encoding)
 
 
-def read_markup(markup: str, url: str) -> Document:
+def read_markup(markup: str, url: str, encoding: str = "utf-8") -> Document:
     markup = _SELF_CLOSED.sub(r"\g<0></\1>", markup.replace(BREAK, " "))
     tree = LexborHTMLParser(
         _BLOCK_TAG.sub(BREAK + "<", markup), options=LexborDocumentOptions.WO_EVENTS
@@ -70,7 +71,7 @@ def read_markup(markup: str, url: str) -> Document:
     found, claims, headings = _sort_elements(tree)
 
     bases = [href for node in found.get("base", ()) if (href := node.attrs.get("href"))]
-    resolver = Resolver((bases and normalise(bases[0], url)) or url)
+    resolver = Resolver((bases and normalise(bases[0], url)) or url, encoding)
     document = Document(Fields("", ""))
     kinds = ((node.attrs.get("type") or "").lower() for node in found.get("input", ()))
     document.asks_password = "password" in kinds

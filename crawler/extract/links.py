@@ -1,6 +1,8 @@
 """Resolving a page's links. Pages of one folder share most of theirs, so joins are remembered."""
 
+import string
 from functools import lru_cache
+from urllib.parse import quote
 
 from common.urls import folder_of, normalise
 
@@ -31,7 +33,8 @@ _joins_in = lru_cache(maxsize=32)(Joins)
 
 
 class Resolver:
-    def __init__(self, base: str) -> None:
+    def __init__(self, base: str, encoding: str = "utf-8") -> None:
+        self._legacy = "" if encoding.startswith("utf") else encoding
         self._base = base
         self._joins = _joins_in(folder_of(base))
 
@@ -40,5 +43,9 @@ class Resolver:
         href = href.partition("#")[0].strip()
         if not href:
             return self._base
+        if self._legacy and "?" in href:
+            # Browsers send a query in its page's encoding, and so the server expects it.
+            path, _, query = href.partition("?")
+            href = f"{path}?{quote(query, string.punctuation, self._legacy, 'xmlcharrefreplace')}"
         # Only a bare query depends on more of the base than its folder.
         return self._joins[self._base.partition("?")[0] + href if href[0] == "?" else href]

@@ -16,7 +16,7 @@ _TITLE = re.compile(r"^title *[:=](.*)", re.M | re.I)
 
 
 def read_md(body: bytes, url: str, content_type: str) -> Document:
-    text = decode(body, url, content_type).replace("\r\n", "\n")
+    text = decode(body, url, content_type)[1].replace("\r\n", "\n")
     front = _FRONT_MATTER.match(text)
     tokens = _PARSER.parse(text[front.end() :] if front else text)
     seen: Counter[str] = Counter()

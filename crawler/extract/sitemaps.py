@@ -23,7 +23,7 @@ def read_sitemap(body: bytes, url: str) -> tuple[list[str], list[str]]:
     """Return the pages, and the further sitemaps, that a sitemap lists."""
     if body.startswith(b"\x1f\x8b"):
         body = zlib_ng.decompressobj(wbits=31).decompress(body, MAX_SITEMAP_BYTES)
-    text = decode(body, url)
+    _, text = decode(body, url)
     root = found[1].lower() if (found := _ROOT.search(text)) else ""
     if root == "html":
         return [], []

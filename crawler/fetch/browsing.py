@@ -60,9 +60,8 @@ class Browser(Children):
         if find_spec("playwright") is None:
             cure = "Install shoal-search[render] and Chromium on the crawler's machine."
             raise FetchError("needs-javascript", cure)
-        late = FetchError("too-slow", f"Its scripts ran for over {_PAGE_SECONDS:.0f} seconds.")
         try:
-            with self.lend() as child, gevent.Timeout(_PAGE_SECONDS, late):
+            with self.lend() as child, gevent.Timeout(_PAGE_SECONDS):
                 content_type = job.headers.get("content-type") or "text/html"
                 child.channel.send(Resource(job.url, 200, content_type, job.body))
                 requests = 0
@@ -71,6 +70,9 @@ class Browser(Children):
                     is_allowed = requests <= _MAX_REQUESTS
                     found = self._fetch(client, reply, may_fetch) if is_allowed else None
                     child.channel.send(found or Resource(reply.url))
+        except gevent.Timeout as error:
+            detail = f"Its scripts ran for over {_PAGE_SECONDS:.0f} seconds."
+            raise FetchError("too-slow", detail) from error
         except ShoalError as error:
             raise FetchError("needs-javascript", str(error)) from error
         except OSError as error:
@@ -91,19 +93,17 @@ class Browser(Children):
             return None
         if (key := (source.id, source.round, url)) in self._scripts:
             return self._scripts[key]
-        scope = Scope(source)
         try:
-            with client.follow(
-                url,
-                {"accept": wanted.accept},
-                lambda hop: scope.admits_part(hop) and may_fetch(hop),
-            ) as response:
+            if not may_fetch(url):
+                return None
+            with client.follow(url, {"accept": wanted.accept}, may_fetch) as response:
                 if response.status >= 500 or response.status == 429:
                     # Half a page must not replace a whole one.
                     raise FetchError("server-error", f"{url} answered {response.status}.")
                 body = response.read(_MAX_RESOURCE_BYTES)
         except FetchError as error:
-            if error.reason in ("server-error", "unreachable", "too-slow") and scope.is_home(url):
+            is_outage = error.reason in ("server-error", "unreachable", "too-slow")
+            if is_outage and Scope(source).is_home(url):
                 raise
             return None
         if len(body) > _MAX_RESOURCE_BYTES:

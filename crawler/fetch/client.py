@@ -11,6 +11,8 @@ from urllib.parse import quote, unquote
 
 import gevent
 import urllib3
+from ada_url import URL
+from msgspec.structs import replace
 from urllib3 import BaseHTTPResponse, HTTPConnectionPool, HTTPSConnectionPool, exceptions
 
 from common.addresses import lookup, may_connect, reach_of
@@ -45,10 +47,13 @@ class Response:
 
     def location(self) -> str | None:
         """Return the normalised http(s) URL that a redirect names."""
-        # Headers arrive as Latin-1, whatever bytes the server meant.
-        text = quote(self.headers.get("location", "").encode("latin-1"), bytes(range(32, 127)))
-        target = normalise(text, self.url) if text else None
+        target = normalise(text, self.url) if (text := self.spelt_location()) else None
         return target if target and target.startswith("http") else None
+
+    def spelt_location(self) -> str:
+        text = self.headers.get("location", "") if self.status in REDIRECTS else ""
+        # Headers arrive as Latin-1, whatever bytes the server meant.
+        return quote(text.encode("latin-1"), bytes(range(32, 127)))
 
     def pause(self) -> float:
         """Return the seconds that Retry-After asks for. The master caps them."""
@@ -85,8 +90,10 @@ class Response:
 
 class Client:
     def __init__(self, source: Source, secrets: Secrets) -> None:
-        self.source, self.secrets = source, secrets
         self._credentials = _credential_headers(secrets)
+        self._proxy = secrets.proxy
+        # Without credentials there is no session to end, or to lose, though there be a proxy.
+        self.source = source if self._credentials else replace(source, sealed=b"")
         self._own_origins = {origin_of(source.seed)}
         # A seed's redirect may lead anywhere. Only its own host, under TLS, is the same party.
         for url in source.redirects:
@@ -102,11 +109,15 @@ class Client:
 
     @contextmanager
     def get(self, url: str, headers: dict[str, str]) -> Iterator[Response]:
-        """Make one request, and follow no redirect. Every failure is a FetchError."""
+        """Request a URL, and follow no redirect to another. Every failure is a FetchError."""
         with explained():
             late = FetchError("too-slow", f"No answer came in {HEADER_SECONDS:.0f} seconds.")
             with gevent.Timeout(HEADER_SECONDS, late):
                 response = Response(url, self._send(url, headers))
+                if response.location() == url:
+                    # The server wants a session first: an id in the URL, or a cookie.
+                    response.close()
+                    response = Response(url, self._send(*_in_session(response, headers)))
             try:
                 yield response
             finally:
@@ -118,14 +129,13 @@ class Client:
     ) -> Iterator[Response]:
         """Like `get`, but through up to five redirects, each of which passes the guard."""
         for hops_left in range(_MAX_HOPS, -1, -1):
-            if not may_fetch(url):
-                raise FetchError("excluded", f"It leads to {url}.")
             with self.get(url, headers) as response:
-                target = response.location() if response.status in REDIRECTS else None
+                target = response.location()
                 if not (target and hops_left):
                     yield response
                     return
-            url = target
+            if not may_fetch(url := target):
+                raise FetchError("http-error", "It redirects to a URL that may not be fetched.")
 
     def _send(self, url: str, extra: dict[str, str]) -> BaseHTTPResponse:
         origin = origin_of(url)
@@ -176,27 +186,34 @@ class Client:
             found = lookup(host)
         except OSError as error:
             # A name that only the proxy knows cannot be vetted, so it must be the operator's.
-            if not (self.secrets.proxy and Scope(self.source).is_home(url)):
+            if not (self._proxy and Scope(self.source).is_home(url)):
                 raise FetchError("unreachable", f"The host {host} was not found.") from error
             found = []
         allowed = [address for address in found if may_connect(self.source, url, address)]
         # A proxy picks among the addresses itself.
-        if allowed != found and (self.secrets.proxy or not allowed):
+        if allowed != found and (self._proxy or not allowed):
             refused = next(address for address in found if address not in allowed)
             kind = reach_of(refused) or "link-local or reserved"
             raise FetchError("address", f"{host}:{port} is at {refused}, a {kind} address.")
         timeout = urllib3.Timeout(connect=CONNECT_SECONDS, read=None)
         options: dict[str, Any] = {"maxsize": CONNECTIONS, "timeout": timeout}
         is_secure = url.startswith("https:")
-        if is_secure or self.secrets.proxy.startswith("https:"):
+        if is_secure or self._proxy.startswith("https:"):
             options["ssl_context"] = _tls_context(self.source.rules.ca)
-        if self.secrets.proxy:
-            return [_proxy(self.secrets.proxy, options).connection_from_url(url)]
+        if self._proxy:
+            return [_proxy(self._proxy, options).connection_from_url(url)]
         if is_secure:
             return [
                 HTTPSConnectionPool(ip, port, server_hostname=host, **options) for ip in allowed
             ]
         return [HTTPConnectionPool(ip, port, **options) for ip in allowed]
+
+
+def _in_session(response: Response, headers: dict[str, str]) -> tuple[str, dict[str, str]]:
+    spelt = URL(response.spelt_location(), response.url)
+    url = origin_of(response.url) + spelt.pathname + spelt.search
+    cookies = [line.partition(";")[0] for line in response.headers.getlist("set-cookie")]
+    return url, headers | ({"cookie": "; ".join(cookies)} if cookies else {})
 
 
 def validators(etag: str | None, modified: str | None) -> dict[str, str]:

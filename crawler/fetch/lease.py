@@ -49,6 +49,7 @@ class LeaseRun:
     def __init__(self, lease: Lease, tools: Tools) -> None:
         self._lease, self._tools = lease, tools
         self._turns = tools.sites.host(lease.source, origin_of(lease.tasks[0].url)).turns
+        self._source = lease.source
         self._reporter = Reporter(tools.link, lease.id)
         self._tasks = deque(lease.tasks)
         self._seeds = {task.url for task in lease.tasks if task.seed}
@@ -81,6 +82,7 @@ class LeaseRun:
     def _fetch_all(self) -> None:
         try:
             client = self._tools.sites.client(self._lease.source)
+            self._source = client.source
             self._read_robots(client)
         except FetchError as error:
             for task in self._tasks:
@@ -137,13 +139,13 @@ class LeaseRun:
             self._tools.room.acquire()
             self._large.add(task.url)
 
+        def may_fetch(url: str) -> bool:
+            return Scope(client.source).admits_part(url) and self._tools.sites.allows(client, url)
+
         try:
-            result = visit(client, task, take_room)
+            result = visit(client, task, may_fetch, take_room)
             if isinstance(result, Job) and client.source.rules.render and has_scripts(result):
-                sites = self._tools.sites
-                result = self._tools.browser.render(
-                    client, result, lambda url: sites.robots(client, url)[0].allows(url)
-                )
+                result = self._tools.browser.render(client, result, may_fetch)
         except FetchError as error:
             return self._failure(task, error)
         self._failures = 0
@@ -160,7 +162,7 @@ class LeaseRun:
             jobs = [first]
             while not self._jobs.empty() and self._jobs.peek() is not StopIteration:
                 jobs.append(self._jobs.get())
-            outcomes = self._tools.workers.run(self._lease.source, jobs)
+            outcomes = self._tools.workers.run(self._source, jobs)
             for job, outcome in zip(jobs, outcomes, strict=True):
                 self._add(answered(outcome, job.headers))
 

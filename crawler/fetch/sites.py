@@ -29,21 +29,21 @@ class Host:
 class Sites:
     def __init__(self, secret: str) -> None:
         self._secret = secret
-        self._clients: dict[int, tuple[float, Client]] = {}
-        self._hosts: dict[tuple[int, str, str, bytes], Host] = {}  # The least recently used first.
+        self._clients: dict[int, tuple[float, Source, Client]] = {}
+        self._hosts: dict[tuple[int, str, str], Host] = {}  # The least recently used first.
 
     def client(self, source: Source) -> Client:
-        _, client = self._clients.get(source.id, (0.0, None))
-        if client is None or client.source != source:
+        _, known, client = self._clients.get(source.id, (0.0, None, None))
+        if client is None or known != source:
             try:
                 client = Client(source, unseal(self._secret, source.sealed))
             except InvalidError as error:
                 raise FetchError("sign-in", str(error)) from error
-        self._clients[source.id] = time.monotonic(), client
+        self._clients[source.id] = time.monotonic(), source, client
         return client
 
     def host(self, source: Source, origin: str) -> Host:
-        key = source.id, source.seed, origin, source.sealed
+        key = source.id, source.seed, origin
         host = self._hosts[key] = self._hosts.pop(key) if key in self._hosts else Host()
         if len(self._hosts) > _MAX_HOSTS:
             del self._hosts[next(iter(self._hosts))]
@@ -56,6 +56,9 @@ class Sites:
             if is_stale := not host.robots.is_fresh(client):
                 host.robots.refresh(client, url)
         return host.robots.robots, is_stale
+
+    def allows(self, client: Client, url: str) -> bool:
+        return self.robots(client, url)[0].allows(url)
 
     def forget_idle(self) -> None:
         """Let go of the clients that no lease has asked for lately, and so of their sockets."""

@@ -1,6 +1,7 @@
 """One request, and what its reply means."""
 
 from collections.abc import Callable
+from functools import partial
 
 from common.messages.crawl import Outcome, Task
 from common.page import MAX_BODY_BYTES
@@ -13,12 +14,15 @@ from crawler.pool.jobs import KEPT_HEADERS, Job, kept_headers
 from crawler.signals import leads_to_sign_in
 
 
-def visit(client: Client, task: Task, when_large: Callable[[], object]) -> Outcome | Job:
+def visit(
+    client: Client, task: Task, may_fetch: Callable[[str], bool], when_large: Callable[[], object]
+) -> Outcome | Job:
     """Fetch a URL. Return its body as a job if it has one to read. Raises FetchError."""
     # A script's data can change while the page that holds the script does not.
     is_rendered = client.source.rules.render and not task.sitemap
     conditions = {} if is_rendered else validators(task.etag, task.modified)
-    with (client.follow if task.sitemap else client.get)(task.url, conditions) as response:
+    request = partial(client.follow, may_fetch=may_fetch) if task.sitemap else client.get
+    with request(task.url, conditions) as response:
         status = response.status
         if status == 304 and conditions:
             return Outcome(task.url, "unchanged", "", 304, etag=task.etag, modified=task.modified)
@@ -38,6 +42,8 @@ def visit(client: Client, task: Task, when_large: Callable[[], object]) -> Outco
         declared = response.headers.get("content-length", "")
         if not (declared.isdecimal() and float(declared) > limit):
             body = response.read(limit, when_large)
+            if not (body or task.sitemap):  # A broken server's answer, which must replace no page.
+                return Outcome(task.url, "unreadable", "It is empty.", status)
             if len(body) <= limit:
                 return Job(task.url, headers, body, sitemap=task.sitemap)
         return answered(Outcome(task.url, "too-large", f"It is over {limit >> 20} MiB."), headers)

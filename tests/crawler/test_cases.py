@@ -71,6 +71,26 @@ def test_well_known_session_ids_never_make_new_pages(cluster, site):
     assert crawl(cluster, site.url)["pages"] == 2
 
 
+def test_a_server_that_first_hands_out_a_session_is_crawled(cluster, site):
+    def with_cookie(request):
+        if request.headers["Cookie"] == "s=1":
+            return page("Cookie")
+        return Reply(status=302, headers={"Location": "/b", "Set-Cookie": "s=1; Path=/"})
+
+    site.routes = {"/": redirect("/;jsessionid=A1"), "/;jsessionid=A1": page("Home", links="b")}
+    site.routes["/b"] = with_cookie
+    assert crawl(cluster, site.url)["pages"] == 2
+
+
+def test_a_body_that_is_cut_short_or_empty_replaces_no_page(cluster, site):
+    site.routes = {"/": page("Home", "vicuna", "a"), "/a": page("A", "vicuna too")}
+    crawl(cluster, site.url)
+    site.routes = {"/": "", "/a": lambda _: Reply(iter([b"<p>"]), headers={"Content-Length": "9"})}
+    recrawl(cluster, site.url)
+    assert found(cluster, "vicuna", site) == ["/", "/a"]
+    assert visit(cluster, site.url + "a")["reason"] == "unreachable"
+
+
 def test_robots_rules_hold_behind_a_bom_and_the_longest_wins(cluster, site):
     rules = "\ufeffUser-agent: *\r\nDisallow: /hr/\r\nDisallow: /d/\r\nAllow: /d/pub/\r\n"
     site.routes = {

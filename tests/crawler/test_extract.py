@@ -101,6 +101,12 @@ def test_links_come_from_menus_too_with_their_words():
     assert document.fields.linked_chars == len("it c")
 
 
+def test_a_query_is_sent_in_the_encoding_of_its_page():
+    body = '<a href="中?q=中&a=%20">x</a>'.encode("gbk")
+    links = extract(body, "http://a/", "text/html; charset=gbk").links
+    assert links == [("http://a/%E4%B8%AD?q=%D6%D0&a=%20", "x")]
+
+
 def test_sections_find_their_anchors_and_lose_their_permalinks():
     fields = read(
         '<section id="one"><span id="old"></span><h1>One<a href="#one">¶</a></h1></section>'

@@ -21,13 +21,13 @@ from tests.crawler.support import fields_of, outcomes_of, pdf
 from tests.support.waiting import wait_for
 
 BASE = "https://a.test/"
-RECORDS = [(BASE + "1", "Résumé", "部署 one"), (BASE + "2", "Two", "second\u2028half")]
+RECORDS = [(BASE + "1", "Résumé", "部署数据库 one"), (BASE + "2", "Two", "second\u2028half")]
 RAW = "".join(f"{title}\x03{text}\x03{url}\n" for url, title, text in RECORDS)
 JSONL = "".join(
     json.dumps({"url": url, "title": title, "text": text}, ensure_ascii=False) + "\n"
     for url, title, text in RECORDS
 )
-CLEAN = {BASE + "1": ("Résumé", "部署 one"), BASE + "2": ("Two", "second half")}
+CLEAN = {BASE + "1": ("Résumé", "部署数据库 one"), BASE + "2": ("Two", "second half")}
 
 
 def write(folder, files):
@@ -122,13 +122,16 @@ def test_a_busy_parser_dies_with_its_parent(tmp_path):
     assert wait_for(has_ended, "the parser to end", 10)
 
 
-@pytest.mark.parametrize(("name", "text"), [("a.txt", RAW), ("a.JSONL", JSONL)])
+@pytest.mark.parametrize(
+    ("name", "text"), [("a.txt", RAW), ("a.JSONL", JSONL)], ids=["raw", "jsonl"]
+)
 def test_import_files_read_alike_in_their_everyday_spellings(tmp_path, name, text):
     spaced = "\n \n" + text.replace("\n", "\r\n\r\n").rstrip()
     spellings = {
         name: text,
         "bom-" + name: spaced.encode("utf-8-sig"),
         "wide-" + name: spaced.encode("utf-16"),
+        "gbk-" + name: text.encode("gb18030"),
         name + ".gz": gzip.compress(text.encode()),
     }
     for each in spellings.items():
@@ -143,7 +146,7 @@ def test_a_bad_record_is_reported_with_its_line_and_the_rest_goes_in(tmp_path):
     reader = ImportReader(write(tmp_path, {"a.jsonl": text.encode(errors="surrogateescape")}))
     assert contents(outcomes_of(reader)) == CLEAN
     assert [line[:6] for line in reader.problems[:5]] == [f"Line {n}" for n in range(1, 6)]
-    assert (len(reader.problems), reader.problems[-1]) == (101, "And 405 more.")
+    assert (len(reader.problems), reader.problems[-1]) == (41, "And 465 more.")
 
 
 @pytest.fixture(scope="module")
@@ -196,7 +199,7 @@ def test_a_failed_export_leaves_the_old_file(tmp_path, pages):
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "gbk"])
 def test_a_seed_list_is_read_as_people_keep_it(tmp_path, encoding):
     text = 'URL\r\n# ours\r\n\r\n http://a/#/x \r\n"b.test/文档",,\r\nhttp://a/#/x # again'
     path = write(tmp_path, {"seeds.txt": text.encode(encoding)})
@@ -206,7 +209,7 @@ def test_a_seed_list_is_read_as_people_keep_it(tmp_path, encoding):
 def test_files_that_cannot_be_used_are_explained(tmp_path):
     with pytest.raises(InvalidError, match="does not show its format"):
         ImportReader(write(tmp_path, {"a.csv": ""}))
-    with pytest.raises(InvalidError, match="Line 2 is not UTF-8"):
-        read_seed_list(write(tmp_path, {"a.txt": "a\nb/文档".encode("gbk")}))
+    with pytest.raises(InvalidError, match="Line 2 is not utf-8"):
+        read_seed_list(write(tmp_path, {"a.txt": "a/文档\nb/".encode() + b"\xff"}))
     with pytest.raises(InvalidError, match="lists no seeds"):
         read_seed_list(write(tmp_path, {"a.txt": "# none\n"}))

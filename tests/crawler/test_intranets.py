@@ -1,7 +1,11 @@
 """Credentials, private CAs, proxies and JavaScript, through a real cluster."""
 
 import base64
+import select
+import socket
+import socketserver
 import ssl
+import threading
 from datetime import UTC, datetime, timedelta
 from importlib.util import find_spec
 
@@ -96,6 +100,33 @@ def test_a_private_ca_is_trusted_for_its_source_and_names_are_still_checked(clus
         assert site.paths == []
         crawl(cluster, seed, ca=ca)
         assert found(cluster, "sitatunga") == [seed]
+
+
+def test_https_goes_through_a_proxys_tunnel_with_the_name_checked(cluster, tmp_path):
+    context, ca = self_signed(tmp_path, "vault.test")
+    asked = []
+
+    class Tunnel(socketserver.StreamRequestHandler):
+        def handle(self):
+            asked.append(b"".join(iter(self.rfile.readline, b"\r\n")))
+            self.wfile.write(b"HTTP/1.1 200 OK\r\n\r\n")
+            with socket.create_connection(("127.0.0.1", site.port)) as server:
+                other = {server: self.connection, self.connection: server}
+                while ready := select.select(list(other), [], [], 30)[0]:
+                    if not (data := ready[0].recv(65536)):
+                        return
+                    other[ready[0]].sendall(data)
+
+    proxy = socketserver.ThreadingTCPServer(("127.0.0.1", 0), Tunnel)
+    proxy.daemon_threads = True
+    threading.Thread(target=proxy.serve_forever, args=(0.02,), daemon=True).start()
+    with proxy, Site({"/": page("Vault", "hirola")}, tls=context) as site:
+        address = f"http://bob:word@127.0.0.1:{proxy.server_address[1]}"
+        crawl(cluster, "https://vault.test/", proxy=address, ca=ca, cookies="sid=1")
+        proxy.shutdown()
+    assert found(cluster, "hirola") == ["https://vault.test/"]
+    assert asked[0].startswith(b"CONNECT vault.test:443") and b"Ym9iOndvcmQ=" in asked[0]
+    assert b"sid=1" not in asked[0] and "Proxy-Authorization" not in site.requests[0].headers
 
 
 def test_scripts_run_in_a_browser_that_obeys_the_guard_and_robots(cluster, site):
