@@ -164,8 +164,11 @@ def test_tuning_applies_at_once_and_queries_are_counted(cluster, manual, open_pa
         expect(page.locator(".hit").first).to_contain_text(re.compile(r"Storage guide\s+Pinned"))
     finally:
         cluster.request("PUT", "/api/tuning", json={})
-    for _ in range(5):
-        cluster.search("qqqzzz")
+    with page.expect_response("**/api/suggest?q=qqqzzz"):
+        page.get_by_role("combobox").fill("qqqzzz")
+    expect(page.get_by_role("heading", name="No page matches qqqzzz")).to_be_visible()
+    with page.expect_response("**/api/search?q=qqqzzz*"):
+        page.keyboard.press("Tab")
     page.goto(f"{cluster.url}/admin/queries")
     expect(page.locator(".card", has_text="no results")).to_contain_text("qqqzzz")
     expect(page.get_by_text("counted for 30 days")).to_be_visible()

@@ -52,6 +52,13 @@ def test_a_document_gets_its_headings_and_page_anchors():
     assert copy.html == '<h1 id="page=1">Page 1</h1><p>a&lt;b</p><h2>Two</h2><p>c</p>'
 
 
+def test_markdown_keeps_its_links_and_anchors():
+    text = "---\ntitle: T\n---\n## Set up\n[Next](d.md) <script>alert(1)</script>"
+    html = render(stored(text, Fields("", "", filetype="md")), False).html
+    assert html.startswith('<h2 id="set-up">Set up</h2>\n<p><a href="http://a.example/b/d.md"')
+    assert "alert" not in html
+
+
 def test_links_follow_the_base_and_xhtml_hides_nothing():
     markup = '<base href="/x/"/><script src="s"/><a href="y#z">1</a><a href="/b/c.html#d">2</a>'
     links = re.findall('href="(.*?)"', render(stored(markup), False).html)

@@ -12,6 +12,7 @@ let pending = new AbortController();
 let composing = false;
 let typed = input.value; // What was in the box before the arrow keys went through completions.
 let drafting = false; // One bout of typing makes one entry in the history.
+let uncounted = ""; // Typed in full, but never entered, so the query log has not seen it.
 
 input.setAttribute("role", "combobox");
 input.setAttribute("aria-controls", completions.id);
@@ -64,6 +65,7 @@ function go(url, draft) {
 
 function search(query) {
   input.value = typed = query;
+  uncounted = "";
   offer([]);
   if (matchMedia("(pointer: coarse)").matches) input.blur(); // Puts the keyboard away.
   go(addressOf(query, false), false);
@@ -74,6 +76,9 @@ async function complete(query) {
   try {
     const response = await fetch(url, { signal: pending.signal });
     const { suggestions = [] } = await response.json();
+    // An input method commits whole words.
+    const finished = suggestions.includes(query.toLowerCase()) || /\p{Script=Han}$/u.test(query);
+    if (finished || !suggestions.length) uncounted = query;
     if (document.activeElement === input) offer(suggestions.filter((text) => text !== query.trim()));
   } catch {
     // Searching goes on without completions.
@@ -113,8 +118,18 @@ function step(by) {
   go(addressOf(input.value, true), true);
 }
 
+// Many people never press Enter. Their query counts when they leave the box.
+function onLeaving() {
+  offer([]);
+  if (!uncounted) return;
+  const url = new URL("api/search?" + new URLSearchParams({ q: uncounted, limit: 1, snippets: 0 }), home);
+  fetch(url, { keepalive: true }).catch(() => {});
+  uncounted = "";
+}
+
 function onTyping() {
   cancel();
+  uncounted = "";
   if (composing) return; // The box holds pinyin, not yet a query.
   typed = input.value;
   timer = setTimeout(() => {
@@ -131,7 +146,7 @@ input.addEventListener("compositionend", () => {
   composing = false;
   onTyping();
 });
-input.addEventListener("blur", () => offer([]));
+input.addEventListener("blur", onLeaving);
 input.addEventListener("keydown", (event) => {
   // Safari ends the composition before its last keydown, and marks that only with code 229.
   if (event.isComposing || event.keyCode === 229) return;

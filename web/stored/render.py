@@ -55,7 +55,7 @@ _PIECE = re.compile(r'</?(\w+)(?:[^>"]|"[^"]*")*+>|(&#?\w+;)|[^<&]+')
 def render(page: Page, text_only: bool) -> Copy:
     fields = unpack_part(page.fields, Fields)
     html = ""
-    if not text_only and fields.filetype == "html" and page.length <= MAX_MARKUP_BYTES:
+    if not text_only and fields.filetype in ("html", "md") and page.length <= MAX_MARKUP_BYTES:
         html = _from_markup(page, fields)
     shortened = not html and len(fields.text) > MAX_TEXT_CHARS
     html = html or _from_fields(fields)
@@ -65,9 +65,13 @@ def render(page: Page, text_only: bool) -> Copy:
 def _from_markup(page: Page, fields: Fields) -> str:
     """Return "" if the markup lacks the page's text, as when a script wrote that."""
     content_type = page.headers.get("content-type", "")
-    if content_type.startswith("text/plain"):
-        return ""
     markup = html_to_unicode(content_type, inflate(page.body), url=page.url)[1]
+    if fields.filetype == "md":
+        from common.markdown import markdown_to_html  # Slow to load, and most sites have none.
+
+        markup = markdown_to_html(markup)[0]
+    elif content_type.startswith("text/plain"):  # An imported record.
+        return ""
     markup = _FALLBACK_TAG.sub("", close_xhtml_tags(markup))
     markup = _LINKED_IMAGE.sub(_in_words, markup)
     base = page.url
