@@ -31,6 +31,10 @@ _MENU_NAME = re.compile(
     r"|skip|noprint|cookies?|consent|share|social)(?![a-z])"
 )
 _FOOTER_NAME = re.compile("footer|copyright")
+# A `card-header` or a `menu-item` belongs to a piece of content, unless it is only links.
+_PART_NAME = re.compile(
+    r"(?<![a-z])(?:card|panel|table|item|accordion|section|post|entry|article|blockquote|recipe)"
+)
 _WORD_START = re.compile("(?<=[a-z])(?=[A-Z])")
 _HEADINGS = "h1,h2,h3,h4,h5,h6"
 # In bytes other than spaces: the most that furniture holds, unless it is mostly links.
@@ -39,7 +43,7 @@ _BLANKS = b" \t\n\f\x01\x02\x03"
 
 
 def claim_of(tag: str, attributes: dict[str, str | None]) -> str:
-    """Say what an element claims to be: a landmark, "hint" for less sure signs, or "" for none."""
+    """Say what an element claims to be: a landmark, a "hint" or "weak hint" of one, or ""."""
     if role := _ROLES.get(attributes.get("role") or ""):
         return role
     if tag == "button" or "hidden" in attributes:
@@ -56,7 +60,8 @@ def claim_of(tag: str, attributes: dict[str, str | None]) -> str:
 @lru_cache(maxsize=4096)
 def _claim_of_name(name: str | None) -> str:
     name = _WORD_START.sub("-", (name or "")[:200]).lower()
-    return "hint" if _MENU_NAME.search(name) else "footer" if _FOOTER_NAME.search(name) else ""
+    claim = "hint" if _MENU_NAME.search(name) else "footer" if _FOOTER_NAME.search(name) else ""
+    return "weak hint" if claim and _PART_NAME.search(name) else claim
 
 
 def main_part(body: LexborNode, claims: list[tuple[LexborNode, str]]) -> LexborNode:
@@ -99,9 +104,9 @@ def _is_furniture(
         return False
     if claim == "footer":
         suspect, content_signs = is_links or weight <= _LONGEST_FOOTER, "h1"
-    elif claim == "hint":
+    elif claim.endswith("hint"):
         # `id="menu"` may hold a restaurant's, and "sidebar" a long note.
-        suspect = is_links or (weight <= _SHORT and not in_main)
+        suspect = is_links or (claim == "hint" and weight <= _SHORT and not in_main)
         content_signs = "h1" if is_links else _HEADINGS + ",pre"
     else:
         # Within the content, a header is its title and an aside is one of its notes.

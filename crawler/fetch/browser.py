@@ -21,10 +21,9 @@ _ARGUMENTS = [
     "--webrtc-ip-handling-policy=disable_non_proxied_udp",
     "--js-flags=--max-old-space-size=512",
 ]
-_LOAD_SECONDS = 15.0
 _QUIET_SECONDS = 0.5  # A page is done when neither its requests nor its text change for so long.
 _BLANK_SECONDS = 3.0
-_SETTLE_SECONDS = 6.0
+_SETTLE_SECONDS = 12.0
 _FEW_CHARS = 20
 
 
@@ -53,7 +52,8 @@ class _Visit:
             context.route("**/*", self._answer)
             page = context.new_page()
             try:
-                page.goto(self._url, timeout=_LOAD_SECONDS * 1000, wait_until="domcontentloaded")
+                # A page that tries to leave while it loads never reports that it has loaded.
+                page.goto(self._url, wait_until="commit")
                 self._settle(page)
                 markup = page.content().encode(errors="replace")
             except Error as error:

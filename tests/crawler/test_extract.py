@@ -72,6 +72,7 @@ def test_furniture_is_not_text_wherever_it_stands(furniture):
     [
         '<div class="has-sidebar"><h1>Soup</h1></div><p>x',
         '<div id="menu"><h2>Lunch</h2><p>Soup</p></div><p>x',
+        '<div class="card-header">Soup</div><p>x',
         "<article><header><h2>Soup</h2></header></article><p>x",
         '<main><p>x</p><aside role="note"><a href="/n">Soup</a></aside></main>',
         "<nav><p>Soup, after a tag that is never closed",
