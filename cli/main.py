@@ -13,7 +13,7 @@ from common.errors import ShoalError
 # Commands by section of the help, each with its module. Only the one that is named is imported,
 # which keeps clients quick and lets a role patch sockets before anything has used them.
 SECTIONS = {
-    "Start": {"up": "up.command"},
+    "Start": {"up": "up.command", "compile": "kernels"},
     "Add and remove pages": {
         "seed": "commands.seed",
         "recrawl": "commands.seed",

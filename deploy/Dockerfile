@@ -18,7 +18,7 @@ print(*tomllib.load(open("/src/pyproject.toml", "rb"))["project"]["dependencies"
 
 COPY . /src
 RUN pip install --quiet --no-deps /src \
-    && python -P -c 'from slave.index import warm_up; warm_up()' \
+    && shoal compile \
     && useradd --uid 10001 --home-dir /data shoal \
     && install -d -o shoal -m 700 /data \
     && chown -R shoal /var/cache/shoal

@@ -18,7 +18,7 @@ ensure_venv() {
             fail "Cannot create $venv. On Debian or Ubuntu, install python3-venv."
     fi
     (cd "$root" && "$venv/bin/python" -m pip install --quiet --disable-pip-version-check \
-        --constraint constraints.txt --editable ".${1:+[$1]}" >&2) ||
+        --use-pep517 --constraint constraints.txt --editable ".${1:+[$1]}" >&2) ||
         fail "pip could not install the dependencies. Mend what it reports, and try again."
     echo "$wanted" | tee "$venv/installed" >"$stamp"
 }

@@ -182,7 +182,7 @@ def conclude(
             if source.problem:
                 warn(source.problem)
         else:
-            empty.append(f"{source.seed} gave no pages. {source.problem}".strip())
+            empty.append(f"Nothing was indexed from {source.seed}. {source.problem}".strip())
     for message in empty[:-1]:
         complain(message)
     if empty:

@@ -5,7 +5,6 @@ from typing import Any
 import click
 
 from cli.folder import DataFolder
-from cli.kernels import is_compiled, kernel_cache
 from cli.options import FIELDS, setting_option
 from cli.ports import check_port, free_port
 from cli.roles import with_secrets
@@ -67,8 +66,6 @@ def up(ctx: click.Context, /, seeds: tuple[str, ...], crawlers: int, **values: A
             values[name] = values[name] or free_port([values["port"], values["web_port"]])
         settings = with_secrets(Settings(**values), folder, token=True)
         check_storage(settings)
-        if not is_compiled(kernel_cache(folder.path)):
-            say("First start: compiling the search kernels, which can take half a minute.")
         supervisor = Supervisor(settings, lock, record)
 
         def on_ready(status: Status) -> None:

@@ -8,10 +8,12 @@ import select
 import signal
 import time
 from collections.abc import Callable, Collection
+from pathlib import Path
 from typing import IO
 
 from cli.client import Client
 from cli.folder import DataFolder, local_url
+from cli.kernels import compiled_mark, kernel_cache
 from cli.options import FIELDS, as_environment, settings_of, variable
 from cli.terminal import warn
 from cli.up.child import Child
@@ -43,24 +45,34 @@ class Supervisor:
         """Serve until a signal arrives, and return the exit code."""
         self._catch_signals()
         try:
-            self._add_slaves(self._record.shards if self._record else self._settings.shards)
-            self._add_node("master", "master")
-            self._add_node("web", "web")
-            for number in range(1, crawlers + 1):
-                self._add_node("crawler", f"crawler-{number}")
-            if status := self._await_ready():
+            if self._compile() and (status := self._start(crawlers)):
                 on_ready(status)
                 self._serve()
             return 0 if self._stopping else 1
         finally:
             _stop([*self._jobs, *self._nodes.values()])
 
-    def start_job(self, *arguments: str) -> None:
-        """Run a client command once, in a process that gives its memory back afterwards."""
+    def start_job(self, *arguments: str) -> Child:
+        """Run a command once, in a process that gives its memory back afterwards."""
         env = {"SHOAL_URL": self.client.url, "SHOAL_TOKEN": self.client.token}
         self._jobs.append(Child(arguments, _inherited() | env, self._lock))
+        return self._jobs[-1]
 
-    def _await_ready(self) -> Status | None:
+    def _compile(self) -> bool:
+        """Compile the kernels once, where each slave would otherwise do it for itself."""
+        if compiled_mark(kernel_cache(Path(self._settings.data))).exists():
+            return True
+        job = self.start_job("compile", "--data", self._settings.data)
+        while (code := job.reap()) is None and not self._stopping:
+            self._sleep(0.5)
+        return code == 0
+
+    def _start(self, crawlers: int) -> Status | None:
+        self._add_slaves(self._record.shards if self._record else self._settings.shards)
+        self._add_node("master", "master")
+        self._add_node("web", "web")
+        for number in range(1, crawlers + 1):
+            self._add_node("crawler", f"crawler-{number}")
         complain_at = time.monotonic() + _SLOW_START
         while not self._stopping:
             if not self._tend(starting=True):
@@ -79,7 +91,8 @@ class Supervisor:
     def _serve(self) -> None:
         while not self._stopping:
             self._tend(starting=False)
-            self._jobs = [job for job in self._jobs if job.reap() is None]
+            for job in self._jobs:
+                job.reap()
             if any(node.restart_at for node in self._nodes.values()):
                 self._sleep(0.05)
                 continue

@@ -174,7 +174,7 @@ def test_crawled_text_cannot_steer_the_terminal(cluster, tmp_path):
 
 def test_a_seed_that_gives_no_pages_fails_with_the_reason(cluster, site, tmp_path):
     assert "404" in error_line(cluster.cli("seed", site.url, "--wait", check=False))
-    assert "no pages" in error_line(cluster.cli("seed", tmp_path, "--wait", check=False))
+    assert "no files" in error_line(cluster.cli("seed", tmp_path, "--wait", check=False))
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,10 @@ import click
 import pytest
 
 from cli.main import shoal
+from cli.ports import free_port
+from tests.support.cluster import run_shoal
 from tests.support.needs import ROOT
+from tests.support.process import Process
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 REFERENCE = (ROOT / "docs/configuration.md").read_text()
@@ -78,3 +81,18 @@ def test_links_lead_to_pages_and_headings_that_exist(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.M)
             assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings]
+
+
+def test_the_readme_works_as_it_is_written(tmp_path, site):
+    """Only the site, the port and the data folder are ours. Compose has a test of its own."""
+    site.routes["/"] = "<title>Example</title>An example site"
+    readme = (ROOT / "README.md").read_text().replace("https://docs.example.com/", site.url)
+    up, *others = re.findall(r"^\./shoal .*", readme, re.M)
+    assert others and "://" not in re.sub(f"#.*|{site.url}", "", "\n".join([up, *others]))
+    env = {"SHOAL_DATA": tmp_path / "data", "SHOAL_PORT": free_port()}
+    with Process(["sh", "-c", f"exec {up}"], tmp_path / "up.log", env, ROOT) as running:
+        running.wait_until(lambda: re.search(r": \d+ pages\n", running.log()), "its seed", 240)
+        for line in others:
+            shown = run_shoal(line, program=["sh", "-c"], env=env, cwd=ROOT).stdout
+            assert shown and not shown.startswith("0 hits"), line
+    assert running.popen.returncode == 0

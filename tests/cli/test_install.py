@@ -57,7 +57,7 @@ def test_an_installed_shoal_crawls_and_serves(kind, clone, home, site, tmp_path)
     (tmp_path / "common/__init__.py").write_text("raise SystemExit('The wrong package')")
     site.routes |= {f"/{name}": html for name, html in linked_pages(10).items()}
     env = {"NUMBA_CACHE_DIR": "", "XDG_CACHE_HOME": home / "cache", "PYTHONPATH": ""}
-    compiles, program = not (home / "cache").exists(), [venv / "bin/shoal"]
+    program = [venv / "bin/shoal"]
     with Cluster(tmp_path, env=env, program=program) as cluster:
         seeds = (site.url + "index.html", write_pages(tmp_path / "docs", 3))
         cluster.cli("seed", *seeds, "--wait", program=program, env=env, cwd=tmp_path)
@@ -67,5 +67,5 @@ def test_an_installed_shoal_crawls_and_serves(kind, clone, home, site, tmp_path)
         assert cluster.get(f"/copy/{cluster.search('灯塔')['hits'][0]['id']}").ok
         for file in (ROOT / "web/static").iterdir():
             assert cluster.get(f"/static/{file.name}").ok
-    assert ("compiling" in cluster.log()) == compiles
+    assert "compiling" in cluster.log() and any((home / "cache/shoal").rglob("*.nbc"))
     assert sorted(packages.rglob("*")) == installed  # So the install can be read-only.
