@@ -1,7 +1,8 @@
 """States that are brief or hard to bring about, shown from a made-up status."""
 
-import pytest
-from flask import render_template
+from types import SimpleNamespace
+
+from msgspec.structs import replace
 from selectolax.lexbor import LexborHTMLParser
 
 from common.messages import api
@@ -43,28 +44,32 @@ STATUS = api.Status(
 )
 
 
-@pytest.fixture
-def shown():
-    app = create_app(Context(Settings(), Limits(0), Figures(1)))
-
-    def show(template, **values):
-        with app.test_request_context(environ_overrides={CALLER: ADMIN}):
-            return LexborHTMLParser(render_template(template, status=STATUS, **values))
-
-    return show
+def shown(path, status=STATUS):
+    context = Context(Settings(), Limits(0), Figures(1))
+    context.link = SimpleNamespace(call=lambda *_: status)
+    reply = create_app(context).test_client().get(path, environ_overrides={CALLER: ADMIN})
+    return LexborHTMLParser(reply.text)
 
 
-def test_the_picture_shows_replicas_the_standby_and_a_move(shown):
-    page = shown("admin/cluster.html")
+def test_the_picture_shows_replicas_the_standby_and_a_move():
+    page = shown("/admin/cluster")
     assert "Replica, lag 3 birch" in page.css_first(".shard.draining").text()
     assert "Its database is empty." in page.css_first(".shard.missing").text()
     assert "fir" in page.css_first(".standby").text()
     assert "from one to two" in page.css_first("#move").text()
 
 
-def test_a_held_source_offers_to_go_ahead(shown):
-    page = shown("admin/sources.html", left_out=lambda _: [])
+def test_a_held_source_offers_to_go_ahead():
+    page = shown("/admin/")
     assert page.css_first("[action='/admin/sources/7/confirm']").text() == "Remove those pages"
+
+
+def test_many_sources_come_a_page_at_a_time_newest_first():
+    status = replace(STATUS, sources=[replace(STATUS.sources[0], id=n) for n in range(70)])
+    pages = [shown(f"/admin/?page={number}", status) for number in (1, 2, 3)]
+    listed = [card.id for page in pages for card in page.css(".source")]
+    assert listed == [f"source-{n}" for n in reversed(range(70))]
+    assert [link.text() for link in pages[2].css("#live nav a")] == ["Previous"]
 
 
 def test_metrics_show_replicas_the_standby_and_a_missing_shard():

@@ -42,6 +42,7 @@ def test_results_come_as_you_type_and_back_undoes_each_search(cluster, open_page
 def test_the_keyboard_reaches_everything(cluster, manual, open_page):
     page = open_page(cluster.url)
     box = page.get_by_role("combobox")
+    expect(box).to_be_focused()
     page.keyboard.type("harb")
     expect(page.get_by_role("option").first).to_have_text("harbour")
     page.keyboard.press("ArrowDown")

@@ -1,5 +1,6 @@
 """The admin pages: forms over the functions of the API."""
 
+from math import ceil
 from typing import Any
 
 from flask import Blueprint, make_response, redirect, render_template, request, url_for
@@ -14,6 +15,7 @@ from web.api.sources import add_source
 from web.context import context, require_admin
 from web.pages.forms import source_from, tuning_from, tuning_texts
 
+SOURCES_A_PAGE = 30
 # Outcomes that need nobody's attention.
 _ORDINARY = ("queued", "indexed", "unchanged", "sitemap", "no-sitemap")
 
@@ -23,8 +25,17 @@ blueprint.before_request(require_admin)
 
 @blueprint.get("/")
 def sources(problem: str = "") -> str:
+    found = status()
+    last = max(1, ceil(len(found.sources) / SOURCES_A_PAGE))
+    page = max(1, min(request.args.get("page", 1, int), last))
+    newest = sorted(found.sources, key=lambda source: -source.id)[(page - 1) * SOURCES_A_PAGE :]
     return render_template(
-        "admin/sources.html", status=status(), problem=problem, left_out=_left_out
+        "admin/sources.html",
+        status=found,
+        shown=[(source, _left_out(source)) for source in newest[:SOURCES_A_PAGE]],
+        page=page,
+        last=last,
+        problem=problem,
     )
 
 
@@ -55,7 +66,7 @@ def change(id: int, action: str) -> Response:
         managing.pause(managing.Pausing(id, action == "pause"))
     else:
         managing.recrawl(managing.Recrawling(id, action == "confirm"))
-    return _back(".sources")
+    return _back(".sources", page=request.args.get("page"))
 
 
 @blueprint.get("/sources/<int:id>/urls/<reason>")

@@ -19,6 +19,7 @@ from common.urls import id_text, normalise, url_id
 from web.stored.copy import Copy, read_frame, write_frame
 
 MAX_MEMORY_BYTES = 1 << 30
+ORPHAN_SECONDS = 10  # Ends a long parse if the parent is no longer there to do it.
 MAX_MARKUP_BYTES = 8 << 20
 MAX_TEXT_CHARS = 2_000_000
 MAX_MARKED_CHARS = 200_000
@@ -167,7 +168,10 @@ def _serve() -> None:
     with suppress(EOFError, BrokenPipeError):
         while True:
             page, text_only = unpack(read_frame(sys.stdin.buffer), tuple[Page, bool])
-            write_frame(sys.stdout.buffer, pack(render(page, text_only)))
+            signal.alarm(ORPHAN_SECONDS)
+            copy = render(page, text_only)
+            signal.alarm(0)
+            write_frame(sys.stdout.buffer, pack(copy))
 
 
 if __name__ == "__main__":
