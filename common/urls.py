@@ -12,6 +12,7 @@ from common.errors import InvalidError
 # Files of a folder that has no public address are named `file://FOLDER/...`.
 SCHEMES = ("http:", "https:", "file:")
 
+_LONGEST_URL = 8000  # Servers take no more (RFC 9110).
 _UNRESERVED = re.compile("[A-Za-z0-9._~-]")
 # An escape, a stray `%`, or a character that RFC 3986 allows only when escaped.
 _RESPELT = re.compile(r"%[0-9A-Fa-f]{2}|[^A-Za-z0-9._~!$&'()*+,;=:@/?-]")
@@ -45,7 +46,8 @@ def normalise(url: str, base: str | None = None) -> str | None:
             return normalise(f"{scheme}://{authority}{shorter}?{query}")
     if query:
         query = "&".join(p for p in query.split("&") if not _VISITOR_PARAMETER.fullmatch(p))
-    return f"{scheme}://{authority.rpartition('@')[2]}{path}{'?' if query else ''}{query}"
+    spelt = f"{scheme}://{authority.rpartition('@')[2]}{path}{'?' if query else ''}{query}"
+    return spelt if len(spelt) <= _LONGEST_URL else None
 
 
 def _respell(found: re.Match[str]) -> str:

@@ -14,7 +14,7 @@ from zlib_ng import zlib_ng
 from common.codec import pack
 from common.messages.crawl import Outcome
 from common.page import MAX_PART_BYTES, Links, Page, pack_part
-from common.scope import MAX_URL_CHARS, Scope
+from common.scope import Scope
 from common.source import Source
 from common.urls import url_id
 from crawler.extract import extract, file_name
@@ -73,8 +73,9 @@ class Judge:
             outcome.page = self._page(job, document, links)
         elif outcome.reason == "needs-javascript" and self.source.rules.render:
             outcome.reason, outcome.detail = "unreadable", "It shows no text, even in a browser."
-        text = document.fields.text.encode()
-        outcome.text_hash, outcome.gist = _hash(text), _gist(text)
+        if self.source.kind == "site":
+            text = document.fields.text.encode()
+            outcome.text_hash, outcome.gist = _hash(text), _gist(text)
         return outcome
 
     def _reason(self, url: str, document: Document, directives: set[str]) -> str:
@@ -103,7 +104,7 @@ class Judge:
         for url, reason in islice(shunned.items(), MAX_LINKS):
             reasons.setdefault(url, self._refusal(url) or reason)
         out.links = [url for url, reason in reasons.items() if reason is None]
-        out.refused = [(url[:MAX_URL_CHARS], reason) for url, reason in reasons.items() if reason]
+        out.refused = [(url, reason) for url, reason in reasons.items() if reason]
 
     def _sitemap(self, job: Job) -> Outcome:
         pages, sitemaps = read_sitemap(job.body, job.url)

@@ -41,6 +41,10 @@ def test_what_names_no_page_has_no_spelling(text):
     assert normalise(text) is None
 
 
+def test_a_url_that_no_server_would_take_has_no_spelling():
+    assert normalise("http://a/" + "中" * 1000) is None
+
+
 def generated_links(count):
     rng = random.Random(4)
     pieces = [
