@@ -12,8 +12,9 @@ from msgspec import Meta, Struct
 
 from common.page import Id
 
-UNIT = 1 << 20  # A score of 1.
-WINDOW = 32  # How many of the cluster's best pages get the bonuses that need positions.
+UNIT = 1 << 16  # A score of 1.
+MAX_WEIGHT = 1 << 30  # Steps that would take a query past this much in all do not score.
+WINDOW = 20  # How many of the cluster's best pages get the bonuses that need positions.
 MAX_FETCH = 8192
 
 STEP = np.dtype([("op", "<i4"), ("arg", "<i4"), ("key", "<i8"), ("weight", "<i8")])
@@ -44,7 +45,7 @@ SHAPE = np.dtype(
         for name in (
             *("title", "heading", "term", "k1", "b", "mean_length", "link_k"),
             *("adjacent", "nearby", "section", "section_heading", "section_k"),
-            *("coverage", "contents", "early", "early_tokens", "line", "line2", "line_tokens"),
+            *("coverage", "contents", "early", "early_tokens", "line", "line_tokens"),
         )
     ]
 )

@@ -17,6 +17,7 @@ from common.text.vocabulary import add_up
 
 FORMAT_VERSION = 1
 MAX_WORDS = 1_000_000  # Rarer ones are still found, but not offered.
+LEAST_RARITY = 0.05  # So that even a word on every page puts pages in order.
 LEAST_TO_CORRECT = 3
 LEAST_FOR_TWO_EDITS = 8
 _HEADER = b"SHOALLEX" + bytes([FORMAT_VERSION, ANALYSIS_VERSION])
@@ -76,7 +77,7 @@ class Lexicon:
     def rarity(self, pages: int) -> float:
         """BM25's inverse document frequency. A word newer than the lexicon counts as rare."""
         pages = min(max(pages, 1), self.pages)
-        return math.log(1 + (self.pages - pages + 0.5) / (pages + 0.5))
+        return max(math.log(1 + (self.pages - pages + 0.5) / (pages + 0.5)), LEAST_RARITY)
 
     def completions(self, prefix: str, limit: int) -> list[tuple[str, int]]:
         """Return the commonest words that start so, each with its number of pages."""

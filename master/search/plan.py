@@ -182,11 +182,14 @@ class Planner:
         steps = []
         weight = 0.0
         offset = last = whole = 0
+        # The positions of very common words cost the most to read, and say the least.
+        least = weights.least_near * max([near[1] for t in ranked for near in t.near], default=0)
         for terms in ranked:
             steps.append(terms.scores if prose else terms.scores + terms.naming)
             for key, rarity, at in terms.near:
-                steps.append(step(op.NEAR, offset + at - last, key, rarity))
-                last = offset + at
+                if rarity >= least:
+                    steps.append(step(op.NEAR, offset + at - last, key, rarity))
+                    last = offset + at
             offset += len(terms.stems)
             whole += sum(terms.stems)
             weight += terms.weight

@@ -15,17 +15,17 @@ class Weights:
     title: float = 4.8
     heading: float = 1.0
     term: float = 4.5
-    k1: float = 1.9
+    k1: float = 1.3
     b: float = 0.45
     # Shares of a word's weight.
-    anchors: float = 0.35
+    anchors: float = 0.45
     link_k: float = 2.0  # As k1, for anchors. One link counts 4.
     part: float = 0.08  # The word is a piece of an identifier on the page.
     pieces: float = 0.15  # The page has a piece of an identifier in the query.
     form: float = 0.45  # The page spells the word as the query does.
     address: float = 0.2  # The word is in the page's file name.
     joined: float = 0.2  # The page joins two words as the query does: `std::deque`.
-    character: float = 0.3  # One character of a Chinese word.
+    character: float = 0.2  # One character of a Chinese word.
     bridge: float = 0.6  # Two characters either side of a word boundary.
     filler: float = 0.2  # A function word in a long query.
     synonym: float = 0.8
@@ -34,7 +34,6 @@ class Weights:
     whole: float = 0.35  # The query is a title, a heading or a defined term.
     whole_anchor: float = 0.6
     line: float = 0.35
-    line2: float = 0.0
     line_tokens: float = 8
     titled: float = 0.2
     opener: float = 0.45
@@ -44,6 +43,7 @@ class Weights:
     early_tokens: float = 50
     pagerank: float = 0.12
     # Bonuses for the best pages.
+    least_near: float = 0.1  # A word below this share of the weightiest earns no bonus by place.
     adjacent: float = 0.55
     nearby: float = 0.3  # What a word counts when it is one place off, where adjacent counts 1.
     section: float = 0.35
@@ -79,4 +79,5 @@ SIGNALS: dict[str, dict[str, float]] = {
     "sections": {"section": 0},
     "coverage": {"coverage": 0},
     "contents": {"contents": 0},
+    "positions": {"least_near": 2},
 }

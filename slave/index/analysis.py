@@ -12,7 +12,7 @@ from common.text import keys, scan
 from common.text.keys import FORM, JOIN, KIND_BITS, STEM, TITLE, WHOLE
 from common.text.scan import BROKEN, DIGIT, JOINED, NEW_LINE, PAIRED
 from common.text.words import index_keys
-from slave.index.jit import Array, inner, kernel, offsets_of
+from slave.index.jit import Array, inlined, inner, kernel, offsets_of
 from slave.index.postings import IN_TERM, IN_TITLE, Occurrences, number
 from slave.index.ragged import Ragged
 
@@ -110,7 +110,7 @@ def words_of(text: str, tokens: Tokens) -> tuple[Words, Ragged]:
     return Words(of_token, found.offsets // 8, found.data.view(np.int64)), thirds.take(rows + 2)
 
 
-@inner
+@inlined
 def _put(out: Occurrences, at: int, key: int, page: int, position: int, field: int) -> int:
     out.keys[at] = key
     out.pages[at] = page

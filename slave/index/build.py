@@ -25,7 +25,7 @@ from slave.index.analysis import (
 from slave.index.jit import Array, offsets_of
 from slave.index.postings import IN_HEADING, IN_TERM, IN_TITLE, Occurrences, invert
 from slave.index.ragged import Ragged
-from slave.index.segment import LENGTH, PAGE_COLUMNS, SKETCH, Segment
+from slave.index.segment import LENGTH, LINE_BITS, PAGE_COLUMNS, SKETCH, Segment
 
 MAX_HEADING_CHARS = 120  # As a hit shows it.
 _VERSION = re.compile(r"\b[vV]\d+(?:\.\d+)*|\d+(?:\.\d+)+")
@@ -116,14 +116,17 @@ def _outlines(spans: Array, titles: Array, bounds: Array) -> Ragged:
 
 
 def _lines(ties: Array, starts: Array, ends: Array) -> Ragged:
-    offsets = offsets_of((ends - starts) // 64 + 1)
-    bits = np.zeros(64 * offsets[-1], np.bool_)
+    offsets = offsets_of((ends - starts) // LINE_BITS + 1)
+    bits = np.zeros(LINE_BITS * offsets[-1], np.bool_)
     tokens = np.flatnonzero(ties == NEW_LINE)
     pages = ends.searchsorted(tokens, "right")
     places = tokens - starts[pages]  # Below 0 in a title.
-    bits[(64 * offsets[pages] + places)[places >= 0]] = True
-    bits[64 * offsets[:-1] + ends - starts] = True
-    return Ragged(8 * offsets, np.packbits(bits, bitorder="little"))
+    bits[(LINE_BITS * offsets[pages] + places)[places >= 0]] = True
+    bits[LINE_BITS * offsets[:-1] + ends - starts] = True
+    flags = np.packbits(bits, bitorder="little").view("<u4").astype(np.int64)
+    before = offsets_of(np.bitwise_count(flags))[:-1]
+    before -= np.repeat(before[offsets[:-1]], np.diff(offsets))
+    return Ragged(8 * offsets, (before << LINE_BITS | flags).view(np.uint8))
 
 
 def _facts(doc: Doc, sections: list[Section]) -> tuple[int, ...]:

@@ -34,6 +34,7 @@ def _sources_digest() -> str:
 
 
 _DIGEST = _sources_digest()
+_INNER = dict(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=False)  # noqa: C408
 
 
 def kernel(function: F) -> F:
@@ -48,9 +49,13 @@ def kernel(function: F) -> F:
 
 def inner(function: F) -> F:
     """Compile a function that only kernels call. It cannot allocate, and counts no references."""
-    compiled: F = njit(
-        function, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=False
-    )
+    compiled: F = njit(function, **_INNER)
+    return compiled
+
+
+def inlined(function: F) -> F:
+    """As `inner`, for a function that a hot loop calls."""
+    compiled: F = njit(function, forceinline=True, **_INNER)
     return compiled
 
 
@@ -76,7 +81,15 @@ def _count_ones(_: Any, word: Any) -> Any:
     return types.int64(types.int64), generate
 
 
+def _leading_zeros(_: Any, word: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.ctlz(args[0], context.get_constant(types.boolean, False))
+
+    return types.int64(types.int64), generate
+
+
 count_ones: Callable[[int], int] = intrinsic(_count_ones)
+leading_zeros: Callable[[int], int] = intrinsic(_leading_zeros)
 
 
 def address(array: Array) -> int:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from common.text.keys import FORM, KIND_BITS
-from slave.index.jit import Array, Pointer, inner, kernel, offsets_of
+from slave.index.jit import Array, Pointer, inlined, kernel, offsets_of
 
 MAX_PAGES = 1 << 16
 
@@ -40,25 +40,25 @@ class Postings(NamedTuple):
     positions: Array  # uint8
 
 
-@inner
+@inlined
 def read_varint(data: Pointer, at: int) -> tuple[int, int]:
     """Return a number and the offset after it."""
     value = np.int64(data[at])
     at += 1
     if value >= 128:
-        value &= 127
-        shift = 7
-        while True:
+        byte = np.int64(data[at])
+        at += 1
+        value = value & 127 | (byte & 127) << 7
+        shift = 14
+        while byte >= 128:
             byte = np.int64(data[at])
             at += 1
             value |= (byte & 127) << (shift & 63)
             shift += 7
-            if byte < 128:
-                break
     return value, at  # type: ignore[return-value]
 
 
-@inner
+@inlined
 def _write_varint(data: Array, at: int, value: int) -> int:
     while value >= 128:
         data[at] = value & 127 | 128

@@ -24,6 +24,10 @@ MAX_SEGMENT_BYTES = 256 << 20
 RECORD, ID, DATE, LENGTH, LINKED, CANONICAL, NAME, SKETCH = range(8)
 PAGE_COLUMNS = SKETCH + SKETCH_BYTES // 8
 OUTLINE_COLUMNS = 3  # A section's first position, the position after its heading, and its field.
+# Each number of `lines` covers this many tokens of the text. Its low bits mark those that start
+# a line, and the end of the text. The rest count the marks before it.
+LINE_SHIFT = 5
+LINE_BITS = 1 << LINE_SHIFT
 
 _MAGIC = b"SHOALSEG"
 _HEADER = struct.Struct("<8sHHQ")  # The magic, both versions, and a checksum of the rest.
@@ -52,7 +56,7 @@ class Segment:
     cards: Ragged  # See `Found.cards`.
     facets: Ragged  # See `Found.facets`.
     outlines: Ragged  # int32. The title comes first, as the heading of the text's opening.
-    lines: Ragged  # int64: a bit for each token of the text that starts a line, and for its end.
+    lines: Ragged  # int64: see LINE_BITS.
     stops: Ragged  # int32; this and `texts` are explained in `slave.index.blocks`.
     texts: Ragged
 
@@ -66,7 +70,7 @@ class Segment:
             and self.spellings.is_sound(len(self.spelling_keys))
             and all(column.is_sound(count) for column in (self.cards, self.facets, self.texts))
             and self.outlines.is_sound(count, 4 * OUTLINE_COLUMNS, 1)
-            and self.lines.is_sound(count, 8)
+            and self.lines.is_sound(count, 8, 1)
             and self.stops.is_sound(count, 4, 1)
         ):
             raise ValueError("its columns are inconsistent")

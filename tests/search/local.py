@@ -69,5 +69,5 @@ class LocalCluster:
     def shard_of(self, page_id):
         return str(slot_of(page_id) % len(self.shards))
 
-    def search(self, query, **options):
-        return self.searcher.search(api.Search(query, **options), self)
+    def search(self, query, view=None, **options):
+        return self.searcher.search(api.Search(query, **options), view or self)

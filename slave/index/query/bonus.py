@@ -2,16 +2,18 @@
 
 import numpy as np
 
-from slave.index.jit import Array, Pointer, Row, count_ones, i32, i64, inner
+from slave.index.jit import Array, Pointer, Row, count_ones, i32, i64, inlined, inner, leading_zeros
 from slave.index.query.lists import locate, lowest_bit, open_list, read_positions
-from slave.index.segment import LINKED, OUTLINE_COLUMNS, PAGE_COLUMNS
+from slave.index.segment import LINE_BITS, LINE_SHIFT, LINKED, OUTLINE_COLUMNS, PAGE_COLUMNS
 
-MAX_POSITIONS = 512  # Of one word on one page. Later ones earn nothing.
+MAX_POSITIONS = 256  # Of one word on one page. Later ones earn nothing.
 NEARBY_TOKENS = 8
-# What the words have given a section or a line. It has the slot of its start, less the high
-# bits. Should two that far apart share a slot, the later to be met takes it over.
-TALLY_SLOTS = 2048
-TALLY = np.dtype([("owner", "i8"), ("weight", "f4"), ("words", "i4")])
+# What the words have given a section or a line, in the slot that its number's low bits name.
+# Should two that far apart share a slot, the later to be met takes it over.
+TALLY_SLOTS = 1024
+TALLY = np.dtype([("owner", "i4"), ("weight", "i4")])
+_VISIT_SHIFT = 24
+_FLAGS = (1 << LINE_BITS) - 1
 
 
 @inner
@@ -22,7 +24,7 @@ def outline_of(part: Row, page: int) -> tuple[Pointer, int]:
     return i32(part.outlines + offsets[page]), size // (4 * OUTLINE_COLUMNS)
 
 
-@inner
+@inlined
 def section_at(outline: Pointer, first: int, count: int, position: int) -> int:
     """Return the section that a position is in, knowing that it is not before `first`."""
     if first + 1 == count or outline[OUTLINE_COLUMNS * (first + 1)] > position:
@@ -55,61 +57,57 @@ def bonus(
     lists: tuple[Array, Array],
     scratch: tuple[Array, Array, int],
 ) -> int:
-    """Scratch has room for two words' positions, the tallies, and a number for this page."""
+    """`lists` are the NEAR and the HAS lists.
+
+    `scratch` is room for two words' positions, two rows of tallies, and a number above 0 that
+    no other page has used in them.
+    """
     words, signs = lists
     positions, tallies, visit = scratch
-    outline, section_count = outline_of(part, page)
-    facts = i64(part.pages + 8 * page * PAGE_COLUMNS)
+    outline, sections = outline_of(part, page)
     text_start = outline[1] + 1
-    total = pairs = present = early = section = line = dense = 0.0
-    last_count = 0
+    total = present = section = last_count = 0
+    pairs = early = line = 0.0
     for index in range(len(words)):
         word, own = words[index], positions[index & 1]
         total += word.weight
         count = read_positions(lookup, word, page, own)
-        own = own[:count]
         if count and last_count and word.index:
-            close = _closeness(positions[1 - (index & 1)][:last_count], own, word.index, shape)
+            last = positions[1 - (index & 1)]
+            close = _closeness(last[:last_count], own[:count], word.index, shape)
             pairs += min(word.weight, words[index - 1].weight) * close / (close + 1)
         last_count = count
-        if not count:
-            continue
-        present += word.weight
-        in_title = 0
-        while in_title < count and own[in_title] < text_start:
-            in_title += 1
-        if in_title == count:
-            continue
-        own = own[in_title:]
-        early += word.weight * shape.early_tokens / (shape.early_tokens + own[0] - text_start)
-        section = max(
-            section,
-            _best_section(outline, section_count, own, word.weight, shape, tallies[0], visit),
-        )
-        a, b = _best_line(part, page, own, text_start, word.weight, shape, tallies[1], visit)
-        line = max(line, a)
-        dense = max(dense, b)
-    earned = 0.0
+        present += word.weight if count else 0
+        first = 0
+        while first < count and own[first] < text_start:
+            first += 1
+        if first < count:
+            own = own[first:count]
+            early += word.weight * shape.early_tokens / (shape.early_tokens + own[0] - text_start)
+            best = _best_section(outline, sections, own, word.weight, shape, tallies[0], visit)
+            section = max(section, best)
+            sizes = text_start, word.weight, len(words)
+            line = max(line, _best_line(part, page, own, sizes, shape, tallies[1], visit))
+    earned = shape.adjacent * pairs + shape.early * early
     if present:
-        earned = shape.adjacent * pairs + shape.early * early + shape.section * section
-        earned += shape.coverage * present * (present / total) ** 2 + shape.line * dense / total
-        earned += shape.line2 * line
+        earned += shape.section * section + shape.line * line / total
+        earned += shape.coverage * present * (present / total) * (present / total)
     for sign in signs:
         earned += sign.weight if locate(sign, page) >= 0 else 0
-    return int(earned * (1 - shape.contents * facts[LINKED] / 1000))
+    linked = i64(part.pages)[page * PAGE_COLUMNS + LINKED] / 1000
+    return int(earned * (1 - shape.contents * linked))
 
 
-@inner
-def _tally(tallies: Array, visit: int, start: int, weight: float) -> Row:
-    tally = tallies[start & (TALLY_SLOTS - 1)]
-    if tally.owner != visit << 32 | start:
-        tally.owner, tally.weight, tally.words = visit << 32 | start, 0, 0
-    tally.weight += weight
-    tally.words += 1
-    return tally
+@inlined
+def _tally(tallies: Array, visit: int, number: int, weight: int) -> int:
+    tally = tallies[number & (TALLY_SLOTS - 1)]
+    owner = visit << _VISIT_SHIFT | number & ((1 << _VISIT_SHIFT) - 1)
+    total: int = tally.weight * (tally.owner == owner) + weight
+    tally.owner, tally.weight = owner, total
+    return total
 
 
-@inner
+@inlined
 def _best_section(
     outline: Pointer,
     count: int,
@@ -118,77 +116,72 @@ def _best_section(
     shape: Row,
     tallies: Array,
     visit: int,
-) -> float:
-    best = 0.0
-    at = section = 0
+) -> int:
+    """Credit each section that has the word, by how often and whether its heading has it."""
+    best = at = section = 0
     while at < len(positions):
-        section = section_at(outline, section, count, positions[at])
+        position = positions[np.uint64(at)]
+        section = section_at(outline, section, count, position)
         row = OUTLINE_COLUMNS * section
-        seen = 1 + shape.section_heading * (positions[at] < outline[row + 1])
+        end = outline[row + OUTLINE_COLUMNS] if section + 1 < count else 1 << 62
+        first = at
         at += 1
-        while at < len(positions) and (
-            section + 1 == count or positions[at] < outline[row + OUTLINE_COLUMNS]
-        ):
+        while at < len(positions) and positions[np.uint64(at)] < end:
             at += 1
-            seen += 1
-        best = max(
-            best, _tally(tallies, visit, section, weight * seen / (seen + shape.section_k)).weight
-        )
+        seen = np.float32(at - first) + shape.section_heading * (position < outline[row + 1])
+        share = seen / (seen + shape.section_k)
+        best = max(best, _tally(tallies, visit, section, int(np.float32(weight) * share)))
     return best
 
 
-@inner
+@inlined
 def _best_line(
     part: Row,
     page: int,
     positions: Array,
-    text_start: int,
-    weight: int,
+    sizes: tuple[int, int, int],
     shape: Row,
     tallies: Array,
     visit: int,
-) -> tuple[float, float]:
+) -> float:
+    """Credit each line that has the word, once. Return the most that one of them is worth.
+
+    `sizes` are the text's first position, the word's weight, and the query's number of words.
+    """
+    text_start, weight, query_size = sizes
     offsets = i64(part.line_offsets)
-    starts, size = i64(part.lines + offsets[page]), (offsets[page + 1] - offsets[page]) >> 3
-    best = dense = 0.0
-    end = 0
+    lines, final = i64(part.lines + offsets[page]), ((offsets[page + 1] - offsets[page]) >> 3) - 1
+    best, last = np.float32(0), -1
     for position in positions:
         token = position - text_start
-        if token < end or token >> 6 >= size:
-            continue
-        word = token >> 6
-        bits = starts[word] & ~(-2 << (token & 63))
-        while word and not bits:
-            word -= 1
-            bits = starts[word]
-        for shift in (1, 2, 4, 8, 16, 32):
-            bits |= bits >> shift
-        start = (word << 6) + count_ones(bits) - 1
-        word = token >> 6
-        bits = starts[word] & (-2 << (token & 63))
-        while word + 1 < size and not bits:
-            word += 1
-            bits = starts[word]
-        end = (word << 6) + lowest_bit(bits)
-        tally = _tally(tallies, visit, start, weight)
-        others = max(end - start - tally.words, 0)
-        best = max(best, tally.weight)
-        dense = max(dense, tally.weight**2 * shape.line_tokens / (shape.line_tokens + others))
-    return best, dense
+        entry, bit = min(token >> LINE_SHIFT, final), token & LINE_BITS - 1
+        line = (lines[entry] >> LINE_BITS) + count_ones(lines[entry] & ~(-2 << bit))
+        worth = np.float32(_tally(tallies, visit, line, weight * (line != last))) ** 2
+        last = line
+        if worth > best:
+            flags = lines[entry] & _FLAGS
+            behind = (flags << LINE_BITS | lines[max(entry - 1, 0)] & _FLAGS) << LINE_BITS - 1 - bit
+            ahead = (flags | lines[min(entry + 1, final)] << LINE_BITS) >> bit + 1
+            length = leading_zeros(behind | 1 << LINE_BITS - 1) + lowest_bit(ahead | 1 << LINE_BITS)
+            others = np.float32(max(length + 1 - query_size, 0))
+            best = max(best, worth * shape.line_tokens / (shape.line_tokens + others))
+    return best  # type: ignore[return-value]
 
 
-@inner
+@inlined
 def _closeness(firsts: Array, seconds: Array, gap: int, shape: Row) -> float:
-    """Count 1 for each second word that is in its place after a first, and less if it is near."""
-    close = 0.0
-    at = 0
-    for position in seconds:
-        wanted = position - gap
-        while at + 1 < len(firsts) and abs(firsts[at + 1] - wanted) <= abs(firsts[at] - wanted):
-            at += 1
-        distance = abs(firsts[at] - wanted)
-        if distance == 0:
-            close += 1
-        elif distance <= NEARBY_TOKENS and firsts[at] != position:
-            close += shape.nearby / distance
-    return close
+    """Count 1 for each second word that is in its place after a first, and less if it is near.
+
+    The two lists are walked as in a merge, and each neighbouring pair in it counts.
+    """
+    close = np.float32(0)
+    first = second = 0
+    while first < len(firsts) and second < len(seconds):
+        apart = seconds[np.uint64(second)] - gap - firsts[np.uint64(first)]
+        distance = abs(apart)
+        near = (distance <= NEARBY_TOKENS) & (apart != -gap)
+        gain = np.float32(1) if distance == 0 else shape.nearby / np.float32(distance)
+        close += gain if near else np.float32(0)
+        first += apart >= 0
+        second += apart <= 0
+    return close  # type: ignore[return-value]

@@ -10,6 +10,7 @@ from slave.index.query.lists import LINK_INDEX, LIST, TEXT_INDEX, lowest_bit
 from slave.index.query.match import match
 from slave.index.query.rank import PAGE_ID, PLACE, PLACE_SHIFT, SCORE
 
+SCORED_AT_ONCE = 512
 PAGE_MASK = (1 << PLACE_SHIFT) - 1
 
 
@@ -31,12 +32,11 @@ def find(
         most = max(most, part.count)
     lists = np.empty(len(steps) + 1, LIST)
     stack = np.empty((STACK_DEPTH, (most + 63) >> 6), np.int64)
-    sums, running = np.zeros(most, np.int64), np.empty(most + 1, np.uint16)
+    sums, running = np.empty(most, np.int32), np.empty(most + 1, np.uint16)
     heap, trial = np.empty((len(hits), 3), np.int64), np.empty((len(hits), 3), np.int64)
     for row in range(len(heap)):
         heap[row, SCORE] = heap[row, PAGE_ID] = -1
-    fields = np.empty(256, np.float32)
-    rank.fill_field_weights(shape, fields)
+    scratch = running, sums, trial, np.empty(SCORED_AT_ONCE, np.float32)
     weight = rank.rank_weight(steps)
 
     total = 0
@@ -45,22 +45,23 @@ def find(
         matches = match(part, lookups[index], steps, lists, stack)
         if not matches:
             continue
+        if not total:
+            for page in range(most):
+                sums[page] = 0
         total += matches
         wanted = stack[0][: (part.count + 63) >> 6]
         if len(facet_counts):
             _count_facets(part, wanted, facet_counts[index])
         scoring = lists[: rank.open_scoring(lookups[index], steps, lists)]
         bounds = heap[0, SCORE], weight + (weight >> 22) + 1
-        count = rank.score_matches(
-            part, scoring, shape, fields, (wanted, matches), bounds, (running, sums, trial)
-        )
+        count = rank.score_matches(part, scoring, shape, (wanted, matches), bounds, scratch)
         rank.collect(part, index, weight, running[:count], sums, heap)
 
     hits = hits[: min(total, len(hits))]
     places = np.empty(len(hits), np.int64)
     _drain(heap, parts, hits, places)
     positions = np.empty((2, bonus.MAX_POSITIONS), np.int64)
-    tallies = np.zeros((2, bonus.TALLY_SLOTS), bonus.TALLY)
+    tallies = np.zeros((2, bonus.TALLY_SLOTS if total else 0), bonus.TALLY)
     for index in range(len(parts)):
         part, lookup = parts[index], lookups[index, TEXT_INDEX]
         count = signs = -1
@@ -85,7 +86,7 @@ def find(
                     running[0] = page = places[row] & PAGE_MASK
                     for postings in scoring:
                         if postings.index == LINK_INDEX:
-                            rank.add_list(part, postings, shape, fields, running[:1], sums)
+                            rank.add_list(part, postings, shape, running[:1], sums)
                     hits[row].anchors, sums[page] = sums[page], 0
                     hits[row].pagerank = rank.rank_score(part, page, weight)
 

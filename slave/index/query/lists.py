@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from slave.index.jit import Array, Row, count_ones, i64, inner, u8, u16, u32
+from slave.index.jit import Array, Row, count_ones, i64, inlined, inner, u8, u16, u32
 from slave.index.lookup import SKIP_SHIFT
 from slave.index.postings import read_varint
 
@@ -52,7 +52,7 @@ def open_list(lookup: Row, key: int, out: Row) -> int:
     return out.count  # type: ignore[no-any-return]
 
 
-@inner
+@inlined
 def locate(postings: Row, page: int) -> int:
     """Return a page's place in a list, or -1."""
     if postings.bitmap:
@@ -70,7 +70,7 @@ def locate(postings: Row, page: int) -> int:
     return at if size and pages[at] == page else -1
 
 
-@inner
+@inlined
 def open_positions(lookup: Row, postings: Row, place: int) -> None:
     """Set a list's `at` and `end` to the positions of the posting in this place."""
     posting = postings.first + place
@@ -96,11 +96,11 @@ def read_positions(lookup: Row, postings: Row, page: int, out: Array) -> int:
     while at < end and count < len(out):
         gap, at = read_varint(data, at)
         position += gap & 0x7FFFFFFF
-        out[count] = position
+        out[np.uint64(count)] = position
         count += 1
     return count
 
 
-@inner
+@inlined
 def lowest_bit(word: int) -> int:
     return count_ones((word & -word) - 1)

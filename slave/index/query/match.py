@@ -1,7 +1,7 @@
 """Which of a segment's pages match: the steps that choose pages, run on bitmaps."""
 
 from common.messages.search import AND, DATED, LINKS, NOT, OR, PHRASE, PUSH, TEXT
-from slave.index.jit import Array, Row, count_ones, i64, inner, u8, u16
+from slave.index.jit import Array, Row, count_ones, i64, inlined, inner, u8, u16
 from slave.index.postings import read_varint
 from slave.index.query.lists import (
     LINK_INDEX,
@@ -92,7 +92,7 @@ def _add_phrase(lookup: Row, words: Array, lists: Array, allowed: Array, pages: 
                 pages[page >> 6] |= 1 << (page & 63)
 
 
-@inner
+@inlined
 def _in_a_row(lookup: Row, words: Array, lists: Array) -> bool:
     """Advance each word in turn to where the phrase would need it, until all agree."""
     data = u8(lookup.positions)

@@ -5,17 +5,21 @@ score that a page needs, no new page can make it, and only those in the running 
 in the rest (MaxScore). The result is exactly that of scoring every match.
 """
 
+from typing import Any
+
 import numpy as np
 
-from common.messages.search import SCORE_LINKS, SCORE_RANK, SCORE_TEXT
+from common.messages.search import MAX_WEIGHT, SCORE_LINKS, SCORE_RANK, SCORE_TEXT
 from slave.index import postings as layout
-from slave.index.jit import Array, Row, f32, i64, inner, u16
+from slave.index.jit import Array, Row, f32, i64, inlined, inner, u16
 from slave.index.query.lists import LINK_INDEX, TEXT_INDEX, locate, lowest_bit, open_list
 from slave.index.segment import ID, PAGE_COLUMNS
 
-LOOKUP_COST = 4  # Looking one page up takes as long as reading this many postings.
+LOOKUP_COST = 3  # Looking one page up takes as long as reading this many postings.
 # Columns of a heap. Its root is the worst entry, and unused rows are worse than any page.
 SCORE, PAGE_ID, PLACE = range(3)
+# The pages in the running, every page's sum, a spare heap, and room for some scores.
+Scratch = tuple[Array, Array, Array, Array]
 PLACE_SHIFT = 16  # A place is a segment's index and a page's number.
 
 
@@ -37,86 +41,83 @@ def offer(heap: Array, score: int, page_id: int, place: int) -> None:
     heap[at, SCORE], heap[at, PAGE_ID], heap[at, PLACE] = score, page_id, place
 
 
-@inner
+@inlined
 def _worse(heap: Array, row: int, score: int, page_id: int) -> bool:
     own = heap[row, SCORE]
     return (own < score) | ((own == score) & (heap[row, PAGE_ID] > page_id))  # type: ignore[no-any-return]
 
 
 @inner
-def fill_field_weights(shape: Row, table: Array) -> None:
-    """Weigh each value of a frequency's high byte."""
-    for high in range(256):
-        value = high << 8
-        table[high] = (
-            shape.title * np.float32(value >> layout.TITLE_SHIFT & layout.TITLE_MASK)
-            + shape.heading * np.float32(value >> layout.HEADING_SHIFT & layout.HEADING_MASK)
-            + shape.term * np.float32(value >> layout.TERM_SHIFT & layout.TERM_MASK)
-        )
-
-
-@inner
-def add_list(
-    part: Row, postings: Row, shape: Row, fields: Array, pages: Array, sums: Array
-) -> None:
-    """Add a list's scores to the sums of the given pages."""
-    weight, flat, slope, k = _constants(postings, shape)
+def add_list(part: Row, postings: Row, shape: Row, pages: Array, sums: Array) -> None:
+    """Look the given pages up in a list, and add its scores to their sums."""
+    constants = _constants(postings, shape)
     frequencies, lengths = u16(postings.frequencies), f32(part.lengths)
     for page in pages:
         place = locate(postings, np.int64(page))  # type: ignore[arg-type]
         if place >= 0:
-            sums[page] += _score(
-                frequencies[place], fields, flat + slope * lengths[page], k, weight
-            )
+            sums[page] += _score(frequencies[place], lengths[page], constants)
 
 
 @inner
 def _scan_list(
-    part: Row,
-    postings: Row,
-    shape: Row,
-    fields: Array,
-    wanted: Array,
-    run: tuple[Array, Array, int],
+    part: Row, postings: Row, shape: Row, wanted: Array, scratch: Scratch, count: int
 ) -> int:
     """Add a list's scores for the wanted pages, and append new ones to those in the running."""
-    running, sums, count = run
-    weight, flat, slope, k = _constants(postings, shape)
-    pages, frequencies, lengths = u16(postings.pages), u16(postings.frequencies), f32(part.lengths)
-    for place in range(postings.count):
-        page = pages[place]
-        if wanted[page >> 6] >> (page & 63) & 1:
+    running, sums, _, scores = scratch
+    constants, lengths = _constants(postings, shape), f32(part.lengths)
+    for start in range(0, postings.count, len(scores)):
+        pages, frequencies = u16(postings.pages + 2 * start), u16(postings.frequencies + 2 * start)
+        size = min(len(scores), postings.count - start)
+        # Three loops, so that the arithmetic has no lookups in it and uses vector instructions.
+        for place in range(size):
+            scores[place] = lengths[pages[place]]
+        for place in range(size):
+            scores[place] = _score(frequencies[place], scores[place], constants)
+        for place in range(size):
+            page = pages[place]
             before = sums[page]
-            norm = flat + slope * lengths[page]
-            sums[page] = (before | (before == 0)) + _score(
-                frequencies[place], fields, norm, k, weight
-            )
+            counts = wanted[page >> 6] >> (page & 63) & 1
+            sums[page] = max(before, counts) + counts * np.int32(scores[place])
             running[np.uint64(count)] = page
-            count += before == 0
+            count += counts & (before == 0)
     return count
 
 
-@inner
-def _constants(postings: Row, shape: Row) -> tuple[float, float, float, float]:
+@inlined
+def _constants(postings: Row, shape: Row) -> tuple[Any, ...]:
     weight, one, zero = np.float32(postings.weight), np.float32(1), np.float32(0)
     if postings.index == LINK_INDEX:
-        return weight, one, zero, shape.link_k  # type: ignore[return-value]
-    return weight, one - shape.b, shape.b / shape.mean_length, shape.k1  # type: ignore[return-value]
+        return weight, one, zero, shape.link_k, zero, zero, zero
+    slope = shape.b / shape.mean_length
+    return weight, one - shape.b, slope, shape.k1, shape.title, shape.heading, shape.term
 
 
-@inner
-def _score(frequency: int, fields: Array, norm: float, k: float, weight: float) -> int:
+@inlined
+def _score(frequency: int, length: float, constants: tuple[Any, ...]) -> Any:
     """BM25F, where only the body's count depends on the page's length."""
-    count = fields[np.uint8(frequency >> 8)] * norm + np.float32(np.uint8(frequency))
-    return np.int64(weight * (count / (count + k * norm)))  # type: ignore[return-value]
+    weight, flat, slope, k, title, heading, term = constants
+    norm = flat + slope * length
+    fields = (
+        title * _count(frequency, layout.TITLE_SHIFT, layout.TITLE_MASK)
+        + heading * _count(frequency, layout.HEADING_SHIFT, layout.HEADING_MASK)
+        + term * _count(frequency, layout.TERM_SHIFT, layout.TERM_MASK)
+    )
+    count = fields * norm + _count(frequency, 0, layout.BODY_MASK)
+    return np.int32(weight * (count / (count + k * norm)))
+
+
+@inlined
+def _count(frequency: int, shift: int, mask: int) -> Any:
+    return np.float32(np.int32(frequency >> shift & mask))
 
 
 @inner
 def open_scoring(lookups: Array, steps: Array, lists: Array) -> int:
     """Open the lists that score, the weightiest first, and return how many there are."""
-    count = 0
+    count, room = 0, MAX_WEIGHT
     for step in steps:
-        if step.op == SCORE_TEXT or step.op == SCORE_LINKS:
+        if (step.op == SCORE_TEXT or step.op == SCORE_LINKS) and 0 <= step.weight <= room:
+            room -= step.weight
             index = LINK_INDEX if step.op == SCORE_LINKS else TEXT_INDEX
             if open_list(lookups[index], step.key, lists[count]):
                 lists[count].weight, lists[count].index = step.weight, index
@@ -140,7 +141,7 @@ def rank_weight(steps: Array) -> int:
     return weight
 
 
-@inner
+@inlined
 def rank_score(part: Row, page: int, weight: int) -> int:
     return np.int64(np.float32(weight) * f32(part.boosts)[page])  # type: ignore[return-value]
 
@@ -150,10 +151,9 @@ def score_matches(
     part: Row,
     lists: Array,
     shape: Row,
-    fields: Array,
     matches: tuple[Array, int],
     bounds: tuple[int, int],
-    scratch: tuple[Array, Array, Array],
+    scratch: Scratch,
 ) -> int:
     """Sum the lists for each match that may reach the floor, and return how many those are.
 
@@ -161,7 +161,7 @@ def score_matches(
     """
     wanted, total = matches
     floor, to_come = bounds
-    running, sums, trial = scratch
+    running, sums, trial, _ = scratch
     for postings in lists:
         to_come += _most(postings)
     count = given = 0
@@ -176,9 +176,9 @@ def score_matches(
             count = _enter_all(wanted, running, sums, count)
             closed = True
         if closed and count * LOOKUP_COST < postings.count:
-            add_list(part, postings, shape, fields, running[:count], sums)
+            add_list(part, postings, shape, running[:count], sums)
         else:
-            count = _scan_list(part, postings, shape, fields, wanted, (running, sums, count))
+            count = _scan_list(part, postings, shape, wanted, scratch, count)
         to_come -= _most(postings)
         given += postings.weight
     if not closed and to_come >= floor and count < total:
