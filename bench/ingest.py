@@ -16,21 +16,23 @@ _PATIENCE = 4.2
 def crawl(session):
     python, spider = peer_python("scrapy"), Path(__file__).parent / "peers/spider.py"
     rows = {}
-    for corpus in (session.small, session.large):
+    runs = ((session.small, "usual"), (session.small, "tuned"), (session.large, "usual"))
+    for corpus, style in runs:
         ours = corpus()
-        if ours.name in rows:
+        if (ours.name, style) in rows:
             continue
-        output = session.folder() / "pages.jsonl"
-        peer = json.loads(run(python, spider, ours.seed, output, max(60, _PATIENCE * ours.seconds)))
+        output, patience = session.folder() / "pages.jsonl", max(60, _PATIENCE * ours.seconds)
+        peer = json.loads(run(python, spider, style, ours.seed, output, patience))
         output.unlink()
         over = "" if peer["finished"] else "over "
-        rows[ours.name] = (
+        rows[ours.name, style] = (
             ours.name,
             f"{duration(ours.seconds)}, {ours.pages:,} pages",
+            style,
             f"{over}{duration(peer['seconds'])}, {peer['pages']:,} pages",
             f"{over}{peer['seconds'] / ours.seconds:.1f}x",
         )
-    columns = ("Site", "Shoal, with index and links", f"Scrapy {peer['version']}", "Ratio")
+    columns = ("Site", "Shoal, with its index", "Spider", f"Scrapy {peer['version']}", "Ratio")
     print_table("Seed URL to searchable", columns, rows.values())
 
 

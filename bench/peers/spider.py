@@ -1,23 +1,42 @@
-"""Scrapy's side of the crawl benchmark: `python spider.py SEED OUTPUT SECONDS`.
+"""Scrapy's side of the crawl benchmark: `python spider.py usual|tuned SEED OUTPUT SECONDS`.
 
-It fetches and extracts, and builds no index. It goes to lxml directly and drops known links
-itself, which is quicker than `LinkExtractor` and the scheduler's filter.
+Both spiders fetch and extract, and build no index.
 """
 
 import json
+import re
 import sys
 from urllib.parse import urljoin
 
 import scrapy
 from scrapy.crawler import CrawlerProcess
+from scrapy.linkextractors import LinkExtractor
 
-SEED, OUTPUT, SECONDS = sys.argv[1:]
+STYLE, SEED, OUTPUT, SECONDS = sys.argv[1:]
 SITE = urljoin(SEED, "/")
 
 
-class Pages(scrapy.Spider):
+class Usual(scrapy.Spider):
+    """Written with Scrapy's own tools."""
+
     name = "pages"
     start_urls = (SEED,)
+    extractor = LinkExtractor(allow=f"^{re.escape(SITE)}[^#?]*[.]html(#|$)")
+
+    def parse(self, response):
+        links = self.extractor.extract_links(response)
+        yield from response.follow_all(links)
+        yield {
+            "url": response.url,
+            "title": response.xpath("string(//title)").get(),
+            "text": response.xpath("string(//body)").get(),
+            "links": [(link.url, link.text) for link in links],
+        }
+
+
+class Tuned(Usual):
+    """Goes to lxml directly, and drops known links before they become requests."""
+
     seen = {SEED}
 
     def parse(self, response):
@@ -52,7 +71,7 @@ process = CrawlerProcess(
         "FEEDS": {OUTPUT: {"format": "jsonlines"}},
     }
 )
-crawler = process.create_crawler(Pages)
+crawler = process.create_crawler({"usual": Usual, "tuned": Tuned}[STYLE])
 process.crawl(crawler)
 process.start()
 stats = crawler.stats.get_stats()
