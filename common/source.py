@@ -4,6 +4,8 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
+MAX_REDIRECTS = 10  # In one chain.
+
 Kind = Literal["site", "folder", "import"]
 Reach = Literal["public", "private", "loopback"]
 Globs = Annotated[list[Annotated[str, Meta(max_length=1000)]], Meta(max_length=200)]

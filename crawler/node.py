@@ -59,4 +59,4 @@ def _work(lease: Lease, tools: Tools) -> None:
         # One bad lease must not take the others down. Its URLs go back after a pause.
         log.exception("A lease of source %d failed.", lease.source.id)
         with suppress(ShoalError):
-            tools.link.call(Report(lease.id, [], retry_after=_PAUSE_SECONDS))
+            tools.link.call(Report(lease.id, [], retry_after=_PAUSE_SECONDS, failed=True))

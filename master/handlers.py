@@ -27,8 +27,8 @@ def for_web(master: Master) -> Handlers:
         return status.status(master)
 
     def refuse_while_restoring() -> None:
-        if master.backups.problem:
-            raise ConflictError(master.backups.problem)
+        if master.restorer.problem:
+            raise ConflictError(master.restorer.problem)
 
     def add_site(request: api.AddSite) -> api.SourceStatus:
         refuse_while_restoring()
@@ -39,6 +39,10 @@ def for_web(master: Master) -> Handlers:
     def begin_reading(request: transfer.BeginReading) -> transfer.Reading:
         refuse_while_restoring()
         return orders.begin_reading(request)
+
+    def back_up(request: transfer.Backup) -> transfer.Piece:
+        refuse_while_restoring()
+        return master.backups.piece_at(request.cursor)
 
     def tell_why(request: api.Why) -> api.Story:
         with master.catalog.reading() as sql:
@@ -82,6 +86,6 @@ def for_web(master: Master) -> Handlers:
         transfer.Upload: orders.upload,
         transfer.FinishReading: orders.finish_reading,
         transfer.Export: lambda m: master.shards.batch_from(m.cursor),
-        transfer.Backup: lambda m: master.backups.next_piece(m.cursor),
-        transfer.Restore: lambda m: master.backups.restore(m.data),
+        transfer.Backup: back_up,
+        transfer.Restore: lambda m: master.restorer.take(m.data),
     }

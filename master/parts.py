@@ -8,7 +8,8 @@ import gevent
 from common.errors import ShoalError
 from common.settings import Settings
 from common.tasks import Event, watched
-from master.backup import Backups
+from master.backup.reading import Backups
+from master.backup.restoring import Restorer
 from master.catalog import Catalog
 from master.cluster.members import Members
 from master.cluster.mover import Mover
@@ -47,6 +48,7 @@ class Master:
         self.searching = Searching(catalog, self.shards, data, settings.query_log_days)
         self.analyst = Analyst(self.sources, self.shards, self.searching.searcher)
         self.backups = Backups(self.sources, self.shards, self.searching)
+        self.restorer = Restorer(self.sources, self.shards, self.searching)
         self.clients: dict[object, tuple[str, str]] = {}  # Web nodes and crawlers: role, name.
         self.standbys: list[str] = []
 
@@ -59,7 +61,7 @@ class Master:
     @property
     def crawling(self) -> bool:
         busy = any(crawl.busy for crawl in self.sources.crawls.values())
-        return busy or self.sources.in_doubt or bool(self.backups.problem)
+        return busy or self.sources.in_doubt or bool(self.restorer.problem)
 
     def _move_and_analyse(self) -> None:
         """One after the other, so that an overlay is never replaced while it is being moved."""

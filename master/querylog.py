@@ -6,7 +6,7 @@ from collections import Counter
 import gevent
 from msgspec import Struct
 
-from common.errors import UnavailableError
+from common.errors import ShoalError
 from common.messages.api import QueryLog
 from master.catalog import Catalog, Entry
 
@@ -54,7 +54,7 @@ class QueryCounts:
             self._changed = False
             try:
                 self._catalog.put(Entry.QUERY_LOG, self._days)
-            except UnavailableError:
+            except ShoalError:
                 self._changed = True
 
     def _expire(self) -> None:

@@ -53,7 +53,9 @@ def _shard(master: Master, name: str) -> api.ShardStatus:
     elif any(move.target == name for move in shard_map.moves):
         state = "filling"
     copies = [
-        api.CopyStatus(slave.name, copy.writer, (newest or copy).version - copy.version)
+        api.CopyStatus(
+            slave.name, copy.writer and not slave.cut_off, (newest or copy).version - copy.version
+        )
         for slave in master.members.holders(name)
         for copy in [slave.copies[name]]
     ]
@@ -83,6 +85,6 @@ def _problem(master: Master) -> str:
         master.catalog.writer.problem
         or master.rounds.problem
         or master.dispatcher.problem
-        or master.backups.problem
+        or master.restorer.problem
         or ("URLs are waiting, but no crawler is connected. Start one." if no_crawler else "")
     )

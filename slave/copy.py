@@ -117,17 +117,18 @@ class Copy:
                 return
             # A database that fell back to an older state may reuse the segments' numbers.
             loaded = self.parts if counters.get("version", 0) > self.version else {}
-            rows = sql.run("SELECT record, version FROM deletes")
-            deletes = np.array(rows, np.int64).reshape(-1, 2)
-            newly_dead = deletes[deletes[:, 1] > self.version, 0]
+            since = self.version if loaded else -1
+            rows = sql.run("SELECT record FROM deletes WHERE version > ?", (since,))
+            newly_dead = np.array(rows, np.int64).reshape(-1)
+            dead = np.concatenate([dead_records(loaded), newly_dead])
             parts = {}
             for (key,) in sql.run("SELECT id FROM segments ORDER BY id"):
                 if key in loaded:
                     parts[key] = loaded[key].without(newly_dead)
                 elif at_hand and key in at_hand:
-                    parts[key] = Part.of(at_hand[key], deletes[:, 0])
+                    parts[key] = Part.of(at_hand[key], dead)
                 else:
-                    parts[key] = self._load(sql, key, deletes[:, 0])
+                    parts[key] = self._load(sql, key, dead)
             overlay, links = self.overlay, self._links
             if counters.get("overlay", 0) != self._overlay_version:
                 overlay = self._read_overlay(sql)

@@ -114,6 +114,7 @@ class ShardWriter:
         if records:
             with self._commit(version, content=version) as sql:
                 repository.remove(sql, records, version)
+            self.merge(settle=False)
 
     def _next_merge(self) -> list[int]:
         parts = self._copy.parts

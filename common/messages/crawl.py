@@ -49,6 +49,7 @@ REASONS: dict[str, tuple[Effect, str]] = {
     "needs-javascript": ("keep", "It needs JavaScript to show any text. Seed it with --render."),
     "robots-unavailable": ("retry", "robots.txt could not be read, which forbids the site."),
     "server-error": ("retry", "The server failed, or asked us to slow down."),
+    "crawler-error": ("retry", "The crawler failed at it. The crawler's log has the cause."),
     "unreachable": ("retry", "The server could not be reached."),
 }
 
@@ -104,3 +105,4 @@ class Report(Request[bool]):
     last: bool = True
     crawl_delay: float = 0.0  # What the host's robots.txt asks for.
     retry_after: float = 0.0  # Seconds for which the host asked to be left alone.
+    failed: bool = False  # The crawler broke down, at one of the tasks that have no outcome.

@@ -1,6 +1,7 @@
 """The slaves that are connected, and what each last said of its copies."""
 
 import logging
+import time
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -16,6 +17,7 @@ log = logging.getLogger(__name__)
 
 # Heartbeats notice a dead slave. This only ends a wait for one that is alive but stuck.
 BULK_TIMEOUT_SECONDS = 1800.0
+_CUT_OFF_SECONDS = 4.0
 
 
 @dataclass(eq=False)
@@ -27,7 +29,13 @@ class Slave:
     copies: dict[str, CopyState] = field(default_factory=dict)
     reaches: set[str] = field(default_factory=set)
     inspected: bool = False
+    listing_since: float = 0.0  # When it was asked for its databases, if it has not told yet.
     slowness: float = 0.0  # A moving average of its answer times.
+
+    @property
+    def cut_off(self) -> bool:
+        """Is its database server out of its reach? It can then still search, but not write."""
+        return 0 < self.listing_since < time.monotonic() - _CUT_OFF_SECONDS
 
     def call(self, request: Request[R], timeout: float = BULK_TIMEOUT_SECONDS) -> R:
         result = self.bulk.start(request)
@@ -79,7 +87,7 @@ class Members:
 
     def writer(self, shard: str) -> Slave:
         for slave in self.holders(shard):
-            if slave.copies[shard].writer:
+            if slave.copies[shard].writer and not slave.cut_off:
                 return slave
         raise UnavailableError(f"No slave is writing {shard}. Start one that reaches its database.")
 

@@ -11,31 +11,11 @@ from common.messages.api import MoveStatus
 from common.messages.shard import Forget, Purge, PutOverlay, ReadOverlay, ReadPages, Store
 from common.slots import SLOT_COUNT, id_range, slot_mask
 from master.cluster.shardmap import Move
-from master.cluster.shards import Shards
+from master.cluster.shards import OVERLAY_PIECE_PAGES, Shards
 
 log = logging.getLogger(__name__)
 
 _PAGES_A_STEP = 1500  # Writes wait while a step runs.
-_OVERLAY_PAGES = 50_000
-
-
-def slot_groups(slots: list[int], counts: list[int], pages: int) -> list[list[int]]:
-    """Cut slots into runs of about this many pages."""
-    groups: list[list[int]] = [[]]
-    total = 0
-    for slot in slots:
-        if groups[-1] and total + counts[slot] > pages:
-            groups.append([])
-            total = 0
-        groups[-1].append(slot)
-        total += counts[slot]
-    return groups
-
-
-def overlay_pieces(shards: Shards, shard: str, slots: list[int]) -> list[bytes]:
-    """Return slot masks whose part of an overlay fits a frame with ease."""
-    groups = slot_groups(slots, shards.counts(shard).tolist(), _OVERLAY_PAGES)
-    return [slot_mask(group) for group in groups]
 
 
 class Mover:
@@ -73,12 +53,12 @@ class Mover:
         self._shards.writer(source)
         log.info("Moving %d slots from %s to %s.", len(move.slots), source, target)
         # Link analysis never runs during a move, so the overlay can go ahead of its pages.
-        masks = overlay_pieces(self._shards, source, move.slots)
+        masks = list(map(slot_mask, self._shards.runs(source, move.slots, OVERLAY_PIECE_PAGES)))
         for place, mask in enumerate(masks):
             piece = self._shards.read(source, ReadOverlay(source, mask))
             replaces = slot_mask(move.slots) if place == len(masks) - 1 else None
             self._shards.change(target, PutOverlay(target, piece, place == 0, replaces))
-        for slots in slot_groups(move.slots, self._shards.counts(source).tolist(), _PAGES_A_STEP):
+        for slots in self._shards.runs(source, move.slots, _PAGES_A_STEP):
             self._step(Move(source, target, slots))
 
     def _step(self, move: Move) -> None:

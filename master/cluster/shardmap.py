@@ -10,7 +10,7 @@ from gevent.lock import Semaphore
 from msgspec import Struct
 from msgspec.structs import replace
 
-from common.errors import ConflictError, InvalidError, NotFoundError, UnavailableError
+from common.errors import ConflictError, InvalidError, NotFoundError, ShoalError
 from common.slots import SLOT_COUNT, slot_mask, slot_of
 from master.catalog import Catalog, Entry
 
@@ -130,7 +130,7 @@ class MapKeeper:
                 try:
                     self._catalog.put(Entry.SHARD_MAP, changed)
                     break
-                except UnavailableError:
+                except ShoalError:
                     gevent.sleep(0.25)
             self.map = changed
             return changed

@@ -23,6 +23,7 @@ from master.cluster.shardmap import MapKeeper
 R = TypeVar("R")
 T = TypeVar("T")
 
+OVERLAY_PIECE_PAGES = 50_000  # Their overlay fits a frame with ease.
 _WRITER_PATIENCE_SECONDS = 2.0
 _CATCH_UP_SECONDS = 2.0
 
@@ -33,7 +34,7 @@ class Shards:
     def __init__(self, members: Members, maps: MapKeeper) -> None:
         self.members, self.maps = members, maps
         self.gate = Gate()
-        # Queries prefer copies that have reached this version: it removed pages or ranked them.
+        # A whole answer comes from a copy with this version, which removed pages or ranked them.
         self.fresh: dict[str, int] = {}
 
     def writer(self, shard: str) -> Slave:
@@ -61,7 +62,7 @@ class Shards:
                 slave.change(Follow(shard))
 
         gevent.joinall([gevent.spawn(catch_up, slave) for slave in behind], _CATCH_UP_SECONDS)
-        self.fresh[shard] = state.version
+        self.fresh = self.fresh | {shard: state.version}  # Queries under way keep the old one.
 
     def store(self, pages: Iterable[Page]) -> None:
         groups = self._grouped(pages, lambda page: page.id)
@@ -102,6 +103,18 @@ class Shards:
 
     def pages_in(self, shard: str) -> int:
         return int(self.counts(shard)[list(self.maps.map.shards[shard].slots)].sum())
+
+    def runs(self, shard: str, slots: Iterable[int], pages: int) -> list[list[int]]:
+        """Cut some of a shard's slots into runs of about this many pages."""
+        counts, total = self.counts(shard).tolist(), 0
+        runs: list[list[int]] = [[]]
+        for slot in slots:
+            if runs[-1] and total + counts[slot] > pages:
+                runs.append([])
+                total = 0
+            runs[-1].append(slot)
+            total += counts[slot]
+        return runs
 
     def _grouped(self, items: Iterable[T], id_of: Callable[[T], int]) -> dict[str, list[T]]:
         groups = defaultdict(list)

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from weakref import WeakKeyDictionary
 
 import gevent
 from msgspec.structs import replace
@@ -34,7 +35,7 @@ class Steward:
         self._served_at: dict[str, float] = {}
         self._spares_seen_at = time.monotonic()
         self._watched: set[Slave] = set()
-        self._listed_at: dict[Slave, float] = {}
+        self._listed_at: WeakKeyDictionary[Slave, float] = WeakKeyDictionary()
 
     def loading(self, shard: str) -> bool:
         return any(shard == name for _, name in self._loading)
@@ -55,20 +56,19 @@ class Steward:
                 self._start(slave, "list", partial(self._list, slave))
             slave.bulk.closed.wait(_TICK_SECONDS)
         self._watched.remove(slave)
-        self._listed_at.pop(slave, None)
 
     def _list(self, slave: Slave) -> None:
-        if time.monotonic() - self._listed_at.get(slave, -_LIST_SECONDS) < _LIST_SECONDS:
+        now = time.monotonic()
+        if now - self._listed_at.get(slave, -_LIST_SECONDS) < _LIST_SECONDS:
             return
-        self._listed_at[slave] = time.monotonic()
+        slave.listing_since = slave.listing_since or now
         try:
             slave.reaches = slave.call(ListShards())
         except ShoalError as error:
             if not slave.bulk.why_closed:
                 log.warning("%s reaches no shard. %s", slave.bulk.name, error)
-            slave.reaches = set()
         else:
-            slave.inspected = True
+            slave.inspected, slave.listing_since, self._listed_at[slave] = True, 0.0, now
             self._members.changed.set()
 
     def _place(self) -> None:
@@ -76,7 +76,7 @@ class Steward:
         to_create = {name for name, shard in shards.items() if not shard.created}
         slaves = {}
         for slave in self._members.slaves:
-            if slave.inspected:
+            if slave.inspected and not slave.cut_off:
                 holds = slave.copies.keys() | {s for who, s in self._loading if who is slave}
                 writes = {name for name, state in slave.copies.items() if state.writer}
                 # Only one slave may create a shard, or two servers could each get one.
@@ -86,7 +86,7 @@ class Steward:
         nodes = list(slaves)
         self._served_at = {
             name: now
-            if not nodes or self._members.holders(name)
+            if not nodes or any(name in node.holds for node in nodes)
             else self._served_at.get(name, now)
             for name in shards
         }
@@ -109,7 +109,7 @@ class Steward:
             self._start(None, step.shard, partial(self._carry_out, step, slave))
         elif step.action == "lead":
             # Writes need not wait for a slow load, when another slave has a copy.
-            for holder in self._members.holders(step.shard)[:1]:
+            for holder in [s for s in self._members.holders(step.shard) if not s.cut_off][:1]:
                 self._start(None, step.shard, partial(self._carry_out, step, holder))
 
     def _start(self, owner: object, subject: str, work: Callable[[], object]) -> None:

@@ -53,7 +53,7 @@ class View:
     ) -> None:
         self.partial = False
         self.shard_of = shard_map.shard_of
-        self._shards, self._map = shards, shard_map
+        self._shards, self._map, self._fresh = shards, shard_map, shards.fresh
         self._deadline, self._shunned, self._may_restart = deadline, shunned, may_restart
         self._answered: dict[str, tuple[Slave, int]] = {}
         self._missing: set[str] = set()
@@ -78,6 +78,8 @@ class View:
         for ask, copies, first in rounds:
             if first is not None and (answer := self._await(ask, copies, first, started)):
                 answers[ask.shard] = answer.body
+                # A copy that is cut off from its database can be any way behind.
+                self.partial |= answer.version < self._fresh.get(ask.shard, 0)
             else:
                 self._give_up(ask)
         return answers
@@ -87,10 +89,10 @@ class View:
             return []
         copies = [s for s in able_copies(self._shards, self._map, shard) if s not in self._shunned]
         if len(copies) > 1:
-            fresh = self._shards.fresh.get(shard, 0)
+            fresh = self._fresh.get(shard, 0)
             copies.sort(
                 key=lambda slave: (
-                    slave.copies[shard].version < fresh,
+                    slave.copies[shard].version < fresh or slave.cut_off,
                     slave.slowness * (1 + slave.queries.calls_in_flight),
                 )
             )

@@ -6,13 +6,15 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+import gevent
+
 from common.errors import ShoalError, UnavailableError
 from common.messages.crawl import Lease, Outcome, Report, Task
 from common.urls import host_and_port
 from master.cluster.shards import Shards
 from master.crawl.hosts import Host, is_host_failure, lease_size
 from master.crawl.intake import Intake, check
-from master.crawl.ledger import Row
+from master.crawl.ledger import BATCH_ROWS, Row
 from master.crawl.queues import Queues
 from master.crawl.sources import Crawl, Sources
 
@@ -24,6 +26,7 @@ _LEASES_AN_ORIGIN = 4  # For each crawler.
 _SILENCE_SECONDS = 300.0
 _POLL_SECONDS = 1.0
 _RETRY_SECONDS = 0.05
+_LATE_SECONDS = 5.0
 
 
 @dataclass(eq=False)
@@ -36,6 +39,7 @@ class Loan:
     rows: dict[str, Row]  # Those without an outcome yet, by URL.
     heard_at: float
     results: list[Outcome] = field(default_factory=list)
+    recording: bool = False
     problem: str = ""  # Why its last report could not be recorded.
 
 
@@ -54,14 +58,18 @@ class Dispatcher:
         return next((loan.problem for loan in self._loans.values() if loan.problem), "")
 
     def take(self, crawler: object) -> Lease | None:
-        deadline = time.monotonic() + _POLL_SECONDS
-        while time.monotonic() < deadline:
+        asked_at = time.monotonic()
+        while time.monotonic() - asked_at < _POLL_SECONDS:
             self._queues.has_work.clear()
             waiting = [crawl for crawl in self._sources.crawls.values() if crawl.origins]
             if waiting:
                 with self._sources.locked():
-                    if lease := self._next_lease(crawler, waiting):
-                        return lease
+                    lease = self._next_lease(crawler, waiting)
+                if lease and time.monotonic() - asked_at < _LATE_SECONDS:
+                    return lease
+                if lease:
+                    self._end(lease.id)  # The crawler may have stopped waiting for it.
+                gevent.sleep(0.001)  # Whoever waits for the lock gets a turn.
             self._queues.has_work.wait(_RETRY_SECONDS if waiting else _POLL_SECONDS)
         return None
 
@@ -71,14 +79,22 @@ class Dispatcher:
         if loan is None:
             return False
         loan.heard_at = time.monotonic()
+        if loan.recording:
+            raise UnavailableError("An earlier report of this lease still waits for a shard.")
         loan.host.advise(report, loan.heard_at)
+        if report.failed:
+            # Charged as a try, so that a URL that always breaks its lease cannot do so for ever.
+            report.outcomes = [Outcome(url, "crawler-error") for url in loan.rows]
         if report.outcomes:
+            loan.recording = True
             try:
                 self._record(report, loan)
             except UnavailableError as error:
                 loan.problem = f"The crawl waits. {error}"
                 log.warning("%s", loan.problem)
                 raise
+            finally:
+                loan.recording = False
             loan.problem = ""
         if report.last:
             self._end(report.lease)
@@ -145,9 +161,10 @@ class Dispatcher:
         for crawl in crawls[self._turn :] + crawls[: self._turn]:
             if crawl.record.paused or crawl.record.removing or not crawl.queue_built:
                 continue
-            while place := self._free_origin(crawl, own):
+            if place := self._free_origin(crawl, own):
                 if lease := self._lend(crawler, crawl, *place):
                     return lease
+                self._queues.has_work.set()
         return None
 
     def _free_origin(self, crawl: Crawl, own: list[str]) -> tuple[str, Host, float] | None:
@@ -170,13 +187,17 @@ class Dispatcher:
     def _lend(
         self, crawler: object, crawl: Crawl, origin: str, host: Host, delay: float
     ) -> Lease | None:
-        size = lease_size(0 if origin in crawl.down else delay)
+        size = min(lease_size(delay), _room(crawl) or BATCH_ROWS)
         with self._queues.changing(crawl):
-            taken = self._queues.take(crawl, origin, min(size, _room(crawl) or size))
+            # Past a limit or behind a dead host, all will be refused: that goes in large steps.
+            taken = self._queues.take(crawl, origin, BATCH_ROWS if crawl.refusing else size)
             refusals = {row.id: _refusal(crawl, origin, row) for row in taken}
+            wanted = [row for row in taken if refusals[row.id] is None]
+            crawl.refusing = bool(taken) and not wanted
+            self._queues.requeue(crawl, wanted[size:])
             if refused := [outcome for outcome in refusals.values() if outcome]:
                 self.intake.record_visits(crawl, refused, fetched=False)
-        rows = {row.url: row for row in taken if refusals[row.id] is None}
+        rows = {row.url: row for row in wanted[:size]}
         if not rows:
             self._sources.needs_upkeep.set()
             return None

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from common.errors import InvalidError
 from common.messages.crawl import REASONS, Outcome
 from common.scope import MAX_URL_CHARS
+from common.source import MAX_REDIRECTS
 from common.urls import origin_of, url_id
 from master.crawl import ledger, policy
 from master.crawl.frontier import NO_QUEUE
@@ -17,7 +18,6 @@ from master.crawl.ledger import Row, State
 from master.crawl.queues import Queues
 from master.crawl.sources import Crawl, Record, Sources
 
-MAX_SEED_REDIRECTS = 10
 _MAX_STORED_URL = 8 * MAX_URL_CHARS
 
 
@@ -40,7 +40,11 @@ def check(outcomes: Sequence[Outcome]) -> None:
             raise InvalidError(f"A link of {url[:200]} is refused for an unknown reason.")
         if page and (page.id, page.url) != (url_id(url), url):
             raise InvalidError(f"The page given for {url[:200]} has another URL or id.")
-        if max(len(url.encode()), len(outcome.target.encode())) > _MAX_STORED_URL:
+        if len(outcome.target.encode()) > _MAX_STORED_URL:
+            # That is the site's doing, and must not cost the report's other pages.
+            outcome.reason, outcome.target = "http-error", ""
+            outcome.detail = f"It redirects to a URL of over {_MAX_STORED_URL} bytes."
+        if len(url.encode()) > _MAX_STORED_URL:
             raise InvalidError(f"A URL is over {_MAX_STORED_URL} bytes long: {url[:200]}")
 
 
@@ -66,8 +70,11 @@ class Intake:
                     found += _discoveries(crawl, row, outcome)
             self._queues.requeue(crawl, [row for row in rows if row.state == State.QUEUED])
             rows += self._discover(crawl, found, before)
-            self._sources.update(crawl, rows, before, None if record is crawl.record else record)
+            self._sources.update(
+                crawl, rows, before.values(), None if record is crawl.record else record
+            )
         crawl.leased -= by_id.keys()
+        crawl.fetched += len(by_id) * fetched
 
     def expect_files(self, crawl: Crawl, outcomes: Sequence[Outcome]) -> None:
         """Give files a row before their pages are stored, so that no page is ever an orphan."""
@@ -85,7 +92,7 @@ class Intake:
             policy.after(row, by_id[key], crawl.source, now, fetched=True)
             for key, row in before.items()
         ]
-        self._sources.update(crawl, rows, before)
+        self._sources.update(crawl, rows, before.values())
 
     def _rows(self, crawl: Crawl, ids: list[int]) -> dict[int, Row]:
         if not ids:
@@ -100,6 +107,7 @@ class Intake:
         by_origin = defaultdict(list)
         for like, urls in found:
             for url in urls:
+                # Remembered apart: one that was turned down can still be found by a good link.
                 key = ~url_id(url) if like.turned_down else url_id(url)
                 if key not in candidates and len(url) <= _MAX_STORED_URL:
                     candidates[key] = (like, url)
@@ -110,7 +118,7 @@ class Intake:
         for key in sorted(self._queues.add(crawl, by_origin) if by_origin else ()):
             like, url = candidates[key]
             new[max(key, ~key)] = replace(like, id=max(key, ~key), url=url)
-        # A Redis that has lost its last writes takes old URLs for new, so SQL has the last word.
+        # The frontier has seen only this round's URLs, so SQL has the last word.
         for key, row in self._rows(crawl, list(new)).items():
             if row.turned_down and not new[key].turned_down and row.reason != "sign-out":
                 before[key] = row
@@ -154,6 +162,6 @@ def _widened(record: Record, outcome: Outcome, pages: int) -> Record:
     lasting = outcome.reason == "moved" or (outcome.reason == "redirect" and not pages)
     if not lasting or outcome.url not in chain or outcome.target in chain:
         return record
-    if len(source.redirects) >= MAX_SEED_REDIRECTS:
+    if len(source.redirects) >= MAX_REDIRECTS:
         return record
     return replace(record, source=replace(source, redirects=[*source.redirects, outcome.target]))

@@ -9,6 +9,7 @@ import msgpack
 from msgspec import Struct
 from msgspec.structs import astuple
 
+from common.source import MAX_REDIRECTS
 from common.sql.base import Connection, Params
 from common.sql.base import Row as SqlRow
 from master.catalog import Catalog
@@ -56,11 +57,6 @@ class Row(Struct, array_like=True, gc=False):
     @property
     def kind(self) -> tuple[int, int, str]:
         return self.state, self.held, self.reason
-
-    @property
-    def seen_as(self) -> int:
-        """Its name in the frontier. One that was turned down can still be found by a good link."""
-        return ~self.id if self.turned_down else self.id
 
 
 Tally = Counter[tuple[int, int, str]]
@@ -113,9 +109,20 @@ def tally(sql: Connection, source: int) -> Tally:
     return Counter({(state, held, reason.decode()): n for state, held, reason, n in rows})
 
 
-def held_by(sql: Connection, sources: Iterable[int], ids: Sequence[int]) -> set[int]:
-    select = "SELECT id FROM urls WHERE source = ? AND held = 1 AND id IN ({})"
-    return {row[0] for source in sources for row in sql.run_in(select, ids, (source,))}
+def held_by(sql: Connection, sources: Sequence[int], ids: Sequence[int]) -> list[SqlRow]:
+    """Return the source and the id of each row among these that holds a page."""
+    listed = ",".join(map(str, sources))
+    select = f"SELECT source, id FROM urls WHERE source IN ({listed}) AND held = 1 AND id IN ({{}})"
+    return sql.run_in(select, ids) if sources else []
+
+
+def redirect_ends(sql: Connection, source: int, rows: Iterable[Row]) -> dict[int, Row]:
+    """Return, by each row's id, the last known row on its way through redirects."""
+    ends = {row.id: row for row in rows}
+    for _ in range(MAX_REDIRECTS):
+        found = find(sql, source, list({end.target for end in ends.values() if end.target}))
+        ends = {key: found.get(end.target, end) for key, end in ends.items()}
+    return ends
 
 
 def next_due(sql: Connection, source: int) -> int:

@@ -102,7 +102,7 @@ class Orders:
         with self._rounds.steering, self._sources.locked():
             if crawl := self._existing(new):
                 source = replace(new, id=crawl.source.id, round=crawl.source.round + 1)
-                self._sources.update(crawl, record=Record(source))
+                self._sources.update(crawl, record=Record(source, whole_round=False))
             else:
                 crawl = self._create(new, [])
             reading = Reading(crawl.source.id, crawl.source.round)
@@ -168,7 +168,7 @@ class Orders:
                 self._dispatcher.withdraw(url)
                 # Not held, even now: another source's sweep must not spare the page for this one.
                 gone = Row(row.id, State.DOOMED, 0, "removed", url=url, depth=row.depth)
-                self._sources.update(crawl, [replace(gone, parent=row.parent)], rows)
+                self._sources.update(crawl, [replace(gone, parent=row.parent)], [row])
                 found.append(crawl)
         if not found:
             raise NotFoundError(f"{text[:200]} is neither a source nor a page that Shoal knows.")
@@ -194,8 +194,8 @@ class Orders:
                 for row in rows
                 if row.round != crawl.source.round and (row.held or row.reason != "deleted")
             ]
-            if missing:
-                self._sources.update(crawl, missing, {row.id: row for row in rows})
+            self._sources.update(crawl, missing, rows)
+        self._sources.update(crawl, record=replace(crawl.record, whole_round=True))
 
 
 def _why_missing(crawl: Crawl, row: Row) -> str:

@@ -9,12 +9,13 @@ from master.crawl.ledger import Row, State, Tally
 
 MAX_TRIES = 4
 LARGE_SOURCE_PAGES = 20
+_SUSPECT_REMOVALS = 10
 _RETRY_LATER_SECONDS = 600
 _INTERVAL_RANGE = 8  # A page's interval stays within this factor of its source's.
 _MAX_TEXT = 500
 # A 304 proves that these still hold. Not so a failure, which may have been ours or the session's.
 _FROM_CONTENT = ("indexed", "sitemap", "noindex", "excluded", "moved", "needs-javascript")
-_DELIBERATE = ("excluded", "moved")
+_FROM_CONTENT += ("unsupported", "too-large")
 
 
 def after(row: Row, outcome: Outcome, source: Source, now: int, *, fetched: bool) -> Row:
@@ -60,17 +61,12 @@ def _schedule(new: Row, old: Row, source: Source, now: int, *, failed: bool, fet
         new.next_at = now + new.interval
 
 
-def doubtful_removals(tally: Tally) -> int:
-    """Count the pages that are to go on the word of a site or a folder, which may be broken."""
-    return sum(
-        count
-        for (state, held, reason), count in tally.items()
-        if state == State.DOOMED and held and reason not in _DELIBERATE
-    )
+def needs_whole_round(doubtful: int, fetched: int) -> bool:
+    """Do the removals among the pages that were due call for a look at all the others?"""
+    return doubtful >= _SUSPECT_REMOVALS or 2 * doubtful > fetched
 
 
-def needs_confirmation(tally: Tally, pages: int, source: Source) -> bool:
-    doubtful = doubtful_removals(tally)
+def needs_confirmation(doubtful: int, tally: Tally, pages: int) -> bool:
     # An empty folder is as often one that is not mounted.
-    emptied = source.kind == "folder" and tally[State.DOOMED, 1, "deleted"] == pages > 0
+    emptied = tally[State.DOOMED, 1, "deleted"] == pages > 0
     return emptied or (pages >= LARGE_SOURCE_PAGES and 2 * doubtful > pages)

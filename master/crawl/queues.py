@@ -54,7 +54,7 @@ class Queues:
             crawl.origins[origin] = None
         with self._sources.catalog.reading() as sql:
             rows = ledger.find(sql, crawl.source.id, ids)
-        # The frontier is only a hint: after a failover, Redis can repeat or invent work.
+        # The frontier is only a hint: it can hold a URL twice, or one that an earlier round did.
         wanted = (rows[key] for key in dict.fromkeys(ids) if key in rows)
         return [row for row in wanted if row.state == State.QUEUED and row.id not in crawl.leased]
 
@@ -68,9 +68,9 @@ class Queues:
             return
         crawl.origins = {}
         self._frontier.reset(crawl.source.id)
-        for rows in ledger.scan(self._sources.catalog, crawl.source.id):
-            queued = [r for r in rows if r.state == State.QUEUED and r.id not in crawl.leased]
-            self.add(crawl, _by_origin(queued) | {NO_QUEUE: [row.seen_as for row in rows]})
+        where = "state = ?", (int(State.QUEUED),)
+        for rows in ledger.scan(self._sources.catalog, crawl.source.id, *where):
+            self.add(crawl, _by_origin(row for row in rows if row.id not in crawl.leased))
         crawl.queue_built = True
         self.has_work.set()
 

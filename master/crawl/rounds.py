@@ -1,33 +1,31 @@
-"""Starting a round of a crawl, winding one up, and taking pages away.
+"""Starting a round of a crawl, and winding one up.
 
 Each step can be cut off and done again: what is left to do is plain from the ledger.
 """
 
 import logging
 import time
-from collections.abc import Callable, Iterator
+from contextlib import nullcontext
 
 import gevent
 from gevent.lock import RLock
 from msgspec.structs import replace
 
 from common.errors import ShoalError
+from common.sql.base import Params
 from common.tasks import Event
 from master.cluster.shards import Shards
 from master.crawl import ledger, policy, why
 from master.crawl.dispatch import Dispatcher
-from master.crawl.ledger import Row, State
+from master.crawl.ledger import State
 from master.crawl.queues import Queues
+from master.crawl.removals import Removals
 from master.crawl.sources import Crawl, Record, Sources
 from master.crawl.traps import Traps
 
 log = logging.getLogger(__name__)
 
 _TICK_SECONDS = 0.5
-# This many removals among the pages that were due call for a look at all the others.
-_SUSPECT_REMOVALS = 10
-_MAX_HOPS = 10
-_DOOMED = ("state = ?", (int(State.DOOMED),))
 
 
 class Rounds:
@@ -35,7 +33,8 @@ class Rounds:
         self, sources: Sources, queues: Queues, dispatcher: Dispatcher, shards: Shards, ended: Event
     ) -> None:
         self._sources, self._queues = sources, queues
-        self._dispatcher, self._shards = dispatcher, shards
+        self._dispatcher, self._gate = dispatcher, shards.gate
+        self._removals = Removals(sources, shards)
         # Taken before the gate, which is taken before the sources' lock.
         self.steering = RLock()
         self._ended = ended
@@ -45,8 +44,10 @@ class Rounds:
         while True:
             self._sources.needs_upkeep.clear()
             self._dispatcher.tidy()
-            problem = ""
-            for key in list(self._sources.crawls) or [0]:  # With none, a doubt may be left.
+            problem, now = "", time.time()
+            crawls = self._sources.crawls.values()
+            ready = [crawl.source.id for crawl in crawls if crawl.busy or 0 < crawl.due_at <= now]
+            for key in ready or [0] * self._sources.in_doubt:
                 try:
                     self.tend(key)
                 except ShoalError as error:
@@ -54,7 +55,8 @@ class Rounds:
             self.problem = problem
             if problem:
                 log.warning("%s", problem)
-                gevent.sleep(_TICK_SECONDS / 2)
+            # Whoever waits to steer gets a turn.
+            gevent.sleep(_TICK_SECONDS / 2 if problem else 0.001)
             self._sources.needs_upkeep.wait(_TICK_SECONDS)
 
     def tend(self, source: int) -> None:
@@ -69,54 +71,49 @@ class Rounds:
                 self._remove(crawl)
                 return
             if crawl.tally[State.DOOMED, 0, "removed"]:
-                self._sweep(crawl, "state = ? AND reason = ?", (int(State.DOOMED), b"removed"))
+                self._removals.sweep_withdrawn(crawl)
+                self._ended.set()
             if crawl.record.paused:
                 return
-            if not crawl.open and crawl.due_at and crawl.due_at <= time.time():
-                self._start_due(crawl)
+            if not crawl.open and 0 < crawl.due_at <= time.time():
+                # Pages that are nearly due come along, so that rounds are few and large.
+                soon = int(time.time() + min(crawl.source.rules.recrawl_hours / 4, 6) * 3600)
+                record = replace(crawl.record, whole_round=False)
+                self._begin(crawl, record, "next_at BETWEEN 1 AND ?", (soon,))
             if crawl.open and self._is_drained(crawl):
                 self._wind_up(crawl)
 
     def start(self, crawl: Crawl, record: Record, *, revive: bool = False) -> None:
         """Visit every URL again. `revive` includes those that were removed or looked like traps."""
-        skipped = () if revive else ("removed", "trap")
+        skipped = (b"", b"") if revive else (b"removed", b"trap")
+        # A page on its way to a shard must reach the ledger, or new rules could not remove it.
+        with self._gate.holding() if record.new_rules else nullcontext():
+            self._begin(crawl, replace(record, whole_round=True), "reason NOT IN (?, ?)", skipped)
 
-        def requeued(row: Row) -> Row | None:
-            if row.turned_down or row.reason in skipped:
-                return None
-            # New rules need each page's links again, which a 304 would not bring.
-            return replace(row, etag="", modified="") if record.new_rules else row
-
-        self._begin(crawl, replace(record, whole_round=True), requeued)
-
-    def _start_due(self, crawl: Crawl) -> None:
-        # Pages that are nearly due come along, so that rounds are few and large.
-        soon = time.time() + min(crawl.source.rules.recrawl_hours * 3600 / 4, 6 * 3600)
-        record = replace(crawl.record, whole_round=False)
-        self._begin(crawl, record, lambda row: row if 0 < row.next_at <= soon else None)
-
-    def _begin(self, crawl: Crawl, record: Record, choose: Callable[[Row], Row | None]) -> None:
-        self._dispatcher.recall(lambda loan: loan.crawl is crawl)
+    def _begin(self, crawl: Crawl, record: Record, where: str, params: Params) -> None:
         source = replace(record.source, round=crawl.source.round + 1)
         with self._sources.locked():
-            crawl.open, crawl.queue_built, crawl.held_back = True, False, False
-            crawl.down, crawl.traps = {}, Traps()
+            self._dispatcher.recall(lambda loan: loan.crawl is crawl)
+            crawl.open, crawl.queue_built, crawl.held_back = True, False, 0
+            crawl.down, crawl.traps, crawl.fetched = {}, Traps(), 0
             self._sources.count(crawl)
             self._sources.update(crawl, record=replace(record, source=source, confirmed=False))
-            for rows in ledger.scan(self._sources.catalog, source.id):
-                if record.new_rules and (stale := [row for row in rows if row.turned_down]):
-                    self._sources.erase(crawl, stale)
-                chosen = filter(None, map(choose, rows))
-                self._change(crawl, rows, [replace(r, state=State.QUEUED, tries=0) for r in chosen])
+            for rows in ledger.scan(self._sources.catalog, source.id, where, params):
+                old = [row for row in rows if not row.turned_down]
+                new = [replace(row, state=State.QUEUED, tries=0) for row in old]
+                if record.new_rules:
+                    # They need each page's links again, which a 304 would not bring.
+                    new = [replace(row, etag="", modified="") for row in new]
+                    self._sources.erase(crawl, [row for row in rows if row.turned_down])
+                self._sources.update(crawl, new, old)
         self._sources.needs_upkeep.set()
 
     def _is_drained(self, crawl: Crawl) -> bool:
         with self._sources.locked():
             self._sources.count(crawl)
             if not crawl.count(State.QUEUED) and crawl.count(State.WAITING):
-                for rows in self._scan(crawl, "state = ?", (int(State.WAITING),)):
-                    crawl.queue_built = False
-                    self._change(crawl, rows, [replace(row, state=State.QUEUED) for row in rows])
+                crawl.queue_built = False
+                self._change_all(crawl, "state = ?", (int(State.WAITING),), state=State.QUEUED)
             if crawl.count(State.QUEUED):
                 # Work that is neither queued nor leased was lost by Redis.
                 crawl.queue_built &= bool(crawl.origins or crawl.leased)
@@ -125,21 +122,27 @@ class Rounds:
         return not crawl.leased and time.monotonic() > crawl.reading_until
 
     def _wind_up(self, crawl: Crawl) -> None:
-        record = crawl.record
-        if not record.whole_round and policy.doubtful_removals(crawl.tally) >= _SUSPECT_REMOVALS:
+        record, source = crawl.record, crawl.source
+        if not record.whole_round and crawl.tally[State.DOOMED, 1, "deleted"]:
+            # The folder was not listed to its end, so nothing shows that these files are gone.
+            where = "state = ? AND held = 1 AND reason = ?", (int(State.DOOMED), b"deleted")
+            with self._sources.locked():
+                self._change_all(crawl, *where, state=State.DONE, reason="indexed")
+        doubtful = self._removals.doubtful(crawl)
+        partial = source.kind == "site" and not record.whole_round
+        if partial and policy.needs_whole_round(doubtful, crawl.fetched):
             self.start(crawl, record)
             return
-        crawl.held_back = not record.confirmed and policy.needs_confirmation(
-            crawl.tally, crawl.pages, crawl.source
-        )
+        unsure = policy.needs_confirmation(doubtful, crawl.tally, crawl.pages)
+        crawl.held_back = doubtful if unsure and not record.confirmed else 0
         if crawl.count(State.DOOMED) and not crawl.held_back:
-            self._sweep(crawl, *_DOOMED)
+            self._removals.sweep(crawl)
         with self._sources.locked():
             if record.new_rules or record.confirmed:
                 ended = replace(crawl.record, new_rules=False, confirmed=False)
                 self._sources.update(crawl, record=ended)
             with self._sources.catalog.reading() as sql:
-                crawl.due_at = ledger.next_due(sql, crawl.source.id)
+                crawl.due_at = ledger.next_due(sql, source.id) if source.kind == "site" else 0
                 crawl.problem = why.problem_of(sql, crawl)
             if crawl.queue_built:
                 self._queues.drop(crawl)
@@ -147,58 +150,16 @@ class Rounds:
             crawl.open = not crawl.counted or time.monotonic() < crawl.reading_until
         self._ended.set()
 
-    def _sweep(self, crawl: Crawl, where: str, params: tuple[int | bytes, ...]) -> None:
-        for candidates in self._scan(crawl, where, params):
-            with self._shards.gate.holding(), self._sources.locked():
-                self._sources.count(crawl)
-                with self._sources.catalog.reading() as sql:
-                    now = ledger.find(sql, crawl.source.id, [row.id for row in candidates])
-                rows = [row for row in now.values() if row.state == State.DOOMED]
-                staying = self._not_yet_replaced(crawl, rows)
-                self._delete_pages(crawl, [row.id for row in rows if row.id not in staying])
-                if any(row.reason == "removed" for row in rows):
-                    self._shards.scrub()
-                done = [replace(r, state=State.DONE, held=int(r.id in staying)) for r in rows]
-                self._change(crawl, rows, done)
-
-    def _not_yet_replaced(self, crawl: Crawl, rows: list[Row]) -> set[int]:
-        """Return the moved pages whose redirects do not end at an indexed page."""
-        leads = {row.id: row.target for row in rows if row.held and row.reason == "moved"}
-        with self._sources.catalog.reading() as sql:
-            for _ in range(_MAX_HOPS):
-                targets = ledger.find(sql, crawl.source.id, list(leads.values()))
-                for key, target in list(leads.items()):
-                    if (row := targets.get(target)) and row.target:
-                        leads[key] = row.target
-                    elif row and row.held and row.state == State.DONE:
-                        del leads[key]
-        return set(leads)
-
     def _remove(self, crawl: Crawl) -> None:
         self._dispatcher.recall(lambda loan: loan.crawl is crawl)
-        for rows in ledger.scan(self._sources.catalog, crawl.source.id):
-            with self._shards.gate.holding(), self._sources.locked():
-                self._delete_pages(crawl, [row.id for row in rows])
-                self._sources.erase(crawl, rows)
-        self._shards.scrub()
-        with self._sources.locked():
-            if crawl.source.kind == "site":
-                self._queues.drop(crawl)
-            self._sources.forget(crawl)
-        self._ended.set()
+        if self._removals.erase_some(crawl):
+            with self._sources.locked():
+                if crawl.source.kind == "site":
+                    self._queues.drop(crawl)
+                self._sources.forget(crawl)
+            self._ended.set()
+        self._sources.needs_upkeep.set()
 
-    def _delete_pages(self, crawl: Crawl, ids: list[int]) -> None:
-        """Also for rows that hold no page: one may have been stored just before a crash."""
-        others = [key for key, other in self._sources.crawls.items() if other is not crawl]
-        with self._sources.catalog.reading() as sql:
-            shared = ledger.held_by(sql, others, ids)
-        self._shards.delete(key for key in ids if key not in shared)
-
-    def _scan(
-        self, crawl: Crawl, where: str, params: tuple[int | bytes, ...]
-    ) -> Iterator[list[Row]]:
-        return ledger.scan(self._sources.catalog, crawl.source.id, where, params)
-
-    def _change(self, crawl: Crawl, old: list[Row], new: list[Row]) -> None:
-        if new:
-            self._sources.update(crawl, new, {row.id: row for row in old})
+    def _change_all(self, crawl: Crawl, where: str, params: Params, **changes: object) -> None:
+        for rows in ledger.scan(self._sources.catalog, crawl.source.id, where, params):
+            self._sources.update(crawl, [replace(row, **changes) for row in rows], rows)

@@ -1,7 +1,7 @@
 """The sources: what the catalog keeps of each, and what the master knows while it runs."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 from gevent.lock import RLock
@@ -26,7 +26,7 @@ class Record(Struct, frozen=True):
     source: Source
     paused: bool = False
     removing: bool = False
-    whole_round: bool = True  # False while only the pages that were due are visited.
+    whole_round: bool = True  # False for a visit to the pages that are due, or a partial listing.
     new_rules: bool = False  # In this round, pages that fall out of scope go.
     confirmed: bool = False  # The operator lets this round's removals go ahead.
 
@@ -42,8 +42,10 @@ class Crawl:
         self.leased: set[int] = set()
         self.down: dict[str, tuple[str, str]] = {}  # Origins given up on, with reason and detail.
         self.traps = Traps()
+        self.refusing = False  # None of the URLs last taken from the frontier was fetched.
         self.reading_until = 0.0
-        self.held_back = False
+        self.fetched = 0  # In this round.
+        self.held_back = 0  # Removals that wait for the operator's word.
         self.due_at = 0
         self.problem = ""
 
@@ -142,11 +144,14 @@ class Sources:
         self,
         crawl: Crawl,
         rows: Sequence[Row] = (),
-        before: Mapping[int, Row] | None = None,
+        replaced: Iterable[Row] = (),
         record: Record | None = None,
     ) -> None:
-        """Write rows, given the ones that they replace, and the source's record, together."""
-        old = [before[row.id] for row in rows if before and row.id in before]
+        """Write rows, given what SQL holds of them now, and the source's record, together."""
+        if not rows and not record:
+            return
+        written = {row.id for row in rows}
+        old = [row for row in replaced if row.id in written]
         redirected = _aliases(rows) != _aliases(old)
         with self.transaction() as sql:
             ledger.save(sql, crawl.source.id, rows)
@@ -161,6 +166,8 @@ class Sources:
             crawl.record, crawl.scope = record, Scope(record.source)
 
     def erase(self, crawl: Crawl, rows: Sequence[Row]) -> None:
+        if not rows:
+            return
         with self.transaction() as sql:
             ledger.erase(sql, crawl.source.id, [row.id for row in rows])
             write_counters(sql, aliases=self.alias_version + 1)

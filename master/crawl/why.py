@@ -7,12 +7,11 @@ from common.messages.api import Story, Visit
 from common.messages.crawl import REASONS
 from common.sql.base import Connection
 from common.urls import id_text, normalise, url_id
-from master.crawl import ledger, policy
+from master.crawl import ledger
 from master.crawl.ledger import Row, State
 from master.crawl.sources import Crawl
 
 _LISTED = 100
-_MAX_HOPS = 12
 
 
 def story(sql: Connection, crawls: Iterable[Crawl], text: str) -> Story:
@@ -43,11 +42,12 @@ def problem_of(sql: Connection, crawl: Crawl) -> str:
     source, outcomes = crawl.source, crawl.status().outcomes
     if crawl.held_back:
         return (
-            f"{policy.doubtful_removals(crawl.tally)} of its {crawl.pages} pages would go. They "
+            f"{crawl.held_back} of its {crawl.pages} pages would go. They "
             "stay until you confirm it with `shoal recrawl --confirm`, or they come back."
         )
     if source.kind == "site":
-        row = _end_of_redirects(sql, source.id, url_id(source.seed))
+        seeds = ledger.find(sql, source.id, [url_id(source.seed)]).values()
+        row = ledger.redirect_ends(sql, source.id, seeds).get(url_id(source.seed))
         failing = row and REASONS[row.reason][0] in ("retry", "keep") and row.reason != "sitemap"
         if row and (failing or not crawl.pages):
             return f"{row.url}: {_explanation(crawl, row)}"
@@ -56,15 +56,6 @@ def problem_of(sql: Connection, crawl: Crawl) -> str:
     if not crawl.pages:
         return f"No pages. {REASONS[next(iter(outcomes))][1]}" if outcomes else "It has no files."
     return ""
-
-
-def _end_of_redirects(sql: Connection, source: int, key: int) -> Row | None:
-    row = ledger.find(sql, source, [key]).get(key)
-    for _ in range(_MAX_HOPS):
-        if row is None or row.reason not in ("moved", "redirect"):
-            break
-        row = ledger.find(sql, source, [row.target]).get(row.target)
-    return row
 
 
 def _visit(sql: Connection, crawl: Crawl, row: Row) -> Visit:

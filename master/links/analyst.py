@@ -14,12 +14,11 @@ from msgspec import Struct
 from common.codec import unpack
 from common.errors import ShoalError, UnavailableError
 from common.messages.shard import PutOverlay, ReadLinks, ReadVocabulary, Settle
-from common.slots import ALL_SLOTS
+from common.slots import ALL_SLOTS, slot_mask
 from common.tasks import offload
 from common.wire.frames import FrameReader, frame
 from master.catalog import Entry
-from master.cluster.mover import overlay_pieces
-from master.cluster.shards import Shards, side_by_side
+from master.cluster.shards import OVERLAY_PIECE_PAGES, Shards, side_by_side
 from master.crawl import ledger
 from master.crawl.sources import Sources
 from master.links.protocol import AddAliases, AddLinks, AddVocabulary, Finish, Input
@@ -31,6 +30,8 @@ log = logging.getLogger(__name__)
 _FIRST_PAUSE_SECONDS = 8.0
 _PAUSE_FACTOR = 20
 _JOB_IDLE_SECONDS = 3.0
+_VOCABULARY_PIECE_PAGES = 250_000
+_LONGEST_BACK_OFF_SECONDS = 600.0
 
 
 class Basis(Struct):
@@ -87,7 +88,8 @@ class Analyst:
         self._catalog = sources.catalog
         self._applied: Basis | None = None
         self._job: _Job | None = None
-        self._needed_at = 0.0
+        self._needed_at = self._retry_at = 0.0
+        self._failures = 0
         self._pause = _FIRST_PAUSE_SECONDS
         self._current_at = time.monotonic()
         try:
@@ -120,16 +122,23 @@ class Analyst:
         # Started ahead of need, so that its imports are done when the crawl is.
         job = self._job = self._job or _Job()
         self._needed_at = now
-        if crawling and now - self._current_at < self._pause:
+        if now < self._retry_at or (crawling and now - self._current_at < self._pause):
             return
-        self.running = True
+        for shard in self._shards.maps.map.masks:
+            self._shards.writer(shard)
+        self.running, now = True, time.monotonic()
         try:
             self._analyse(job, settle=not crawling)
         except ShoalError:
             self._end_job()
+            self._failures += 1
+            # A job that runs out of memory would otherwise read every shard over and over.
+            back_off = (time.monotonic() - now) * (2 ** min(self._failures, 20) - 2)
+            self._retry_at = time.monotonic() + min(back_off, _LONGEST_BACK_OFF_SECONDS)
             raise
         finally:
             self.running = False
+        self._failures = 0
         self._needed_at = self._current_at = time.monotonic()
         self._pause = max(_FIRST_PAUSE_SECONDS, _PAUSE_FACTOR * (self._current_at - now))
         if self._current_at - now > _JOB_IDLE_SECONDS:
@@ -148,13 +157,15 @@ class Analyst:
 
     def _analyse(self, job: _Job, settle: bool) -> None:
         shards, shard_map = self._shards, self._shards.maps.map
-        for shard in shard_map.masks:
-            shards.writer(shard)
         # Taken first: a page that arrives while we read makes this analysis stale at once.
         basis = self._basis()
 
+        def pieces_of(shard: str, pages: int) -> list[bytes]:
+            return list(map(slot_mask, shards.runs(shard, shard_map.shards[shard].slots, pages)))
+
         def feed(shard: str, slots: bytes) -> None:
-            job.send(AddVocabulary(shards.read(shard, ReadVocabulary(shard, slots))))
+            for mask in pieces_of(shard, _VOCABULARY_PIECE_PAGES):
+                job.send(AddVocabulary(shards.read(shard, ReadVocabulary(shard, mask))))
             if settle:
                 shards.change(shard, Settle(shard))
             for links in self._links(shard, slots):
@@ -163,10 +174,7 @@ class Analyst:
         side_by_side(shard_map.masks, feed)
         for aliases in ledger.aliases(self._catalog, sorted(self._sources.crawls)):
             job.send(AddAliases(aliases))
-        pieces = {
-            name: overlay_pieces(shards, name, list(shard_map.shards[name].slots))
-            for name in shard_map.masks
-        }
+        pieces = {name: pieces_of(name, OVERLAY_PIECE_PAGES) for name in shard_map.masks}
         job.send(Finish([mask for masks in pieces.values() for mask in masks]))
         lexicon = job.receive()
         last_pieces = {}

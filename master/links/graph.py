@@ -10,10 +10,10 @@ from scipy.sparse import csr_array
 
 from common.overlay import Overlay
 from common.page import Links
+from common.source import MAX_REDIRECTS
 
 DAMPING = 0.85
 _TOLERANCE = 1e-10
-_MAX_HOPS = 10
 _MAX_TEXTS = 64  # For one page. The commonest are kept.
 _MAX_SOURCES = 10
 
@@ -115,7 +115,7 @@ def _resolve(targets: Ints, ids: Ints, aliases: Mapping[int, int]) -> NDArray[np
         names, leads_to = np.array(sorted(aliases.items()), np.int64).T
         rows = np.flatnonzero(places < 0)
         targets = targets[rows]
-        for _ in range(_MAX_HOPS):
+        for _ in range(MAX_REDIRECTS):
             alias = _find(names, targets)
             rows, targets = rows[alias >= 0], leads_to[alias[alias >= 0]]
             places[rows] = _find(ids, targets)

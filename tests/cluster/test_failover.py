@@ -6,6 +6,7 @@ import pytest
 
 from tests.cluster.layout import Layout
 from tests.cluster.library import Library, SteadyQueries, exported_urls, results
+from tests.cluster.relay import Relay
 from tests.support.servers import MySql
 from tests.support.site import Site
 from tests.support.waiting import wait_for
@@ -89,6 +90,30 @@ def test_search_goes_on_and_writes_wait_while_mysql_restarts(spare):
         wait_for(lambda: spare.post("/api/recrawl").ok)
         whole(spare)
     assert queries.faults == []
+
+
+def test_a_replica_takes_over_from_a_slave_that_lost_only_its_database(tmp_path, mysql, library):
+    with Layout(tmp_path, mysql.new_url()) as layout:
+        relay = Relay(mysql.port)
+        layout.relays.append(relay)
+        for role in ("master", "web", "crawler"):
+            layout.add(role)
+        layout.add("slave", SHOAL_DB=layout.db.replace(f":{mysql.port}/", f":{relay.port}/"))
+        layout.add("slave", SHOAL_REPLICA="1")
+        layout.wait_status(lambda status: status["idle"] and writers(status) == ["slave-1"])
+        relay.passing.clear()
+        layout.wait_status(lambda status: writers(status) == ["replica-1"])
+        layout.cli("seed", library.site.url, "--wait")
+        expected = results(layout)
+        relay.passing.set()
+        layout.wait_status(lambda status: status["idle"] and writers(status) == ["slave-1"])
+        assert results(layout) == expected
+
+
+def writers(status):
+    return [
+        copy["node"] for shard in status["shards"] for copy in shard["copies"] if copy["writer"]
+    ]
 
 
 def test_restarting_every_node_during_a_crawl_changes_nothing(spare, start_cluster, tmp_path):
