@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
 
+from common.markup import close_xhtml_tags
 from common.page import Fields
 from common.urls import host_and_port, normalise, url_id
 from crawler.agent import TOKEN
@@ -23,10 +24,6 @@ _BLOCK_TAG = re.compile(
     r"|d(?:iv|[dlt]|etails)|f(?:igure|igcaption|ooter|orm|ieldset)|h(?:[1-6r]|eader)"
     r"|l(?:i|egend)|main|nav|o(?:l|ption)|p(?:re)?|s(?:ection|ummary)|t(?:[dhr]|able)|ul)[\s/>])",
     re.A,
-)
-# XHTML may close these in place, where an HTML parser would let them swallow what follows.
-_SELF_CLOSED = re.compile(
-    r"<(?!/|span)((?i:a|script|style|title|iframe|textarea))(?:\s[^<>]*+(?<=[\s\"']/)|/)>", re.A
 )
 _REFRESH = re.compile(r"\s*(\d+)[\d.]*\s*[;,\s]\s*(?:url\s*=\s*)?['\"]?([^'\"]+)", re.I | re.A)
 _REFRESH_TAG = re.compile(r"=\W*refresh", re.I)
@@ -64,7 +61,7 @@ def read_html(body: bytes, url: str, content_type: str) -> Document:
 
 
 def read_markup(markup: str, url: str, encoding: str = "utf-8") -> Document:
-    markup = _SELF_CLOSED.sub(r"\g<0></\1>", markup.replace(BREAK, " "))
+    markup = close_xhtml_tags(markup.replace(BREAK, " "))
     tree = LexborHTMLParser(
         _BLOCK_TAG.sub(BREAK + "<", markup), options=LexborDocumentOptions.WO_EVENTS
     )
