@@ -14,8 +14,8 @@ _RETRY_LATER_SECONDS = 600
 _INTERVAL_RANGE = 8  # A page's interval stays within this factor of its source's.
 _MAX_TEXT = 500
 # A 304 proves that these still hold. Not so a failure, which may have been ours or the session's.
-_FROM_CONTENT = ("indexed", "sitemap", "noindex", "excluded", "moved", "needs-javascript")
-_FROM_CONTENT += ("unsupported", "too-large")
+_FROM_CONTENT = {"indexed", "sitemap", "noindex", "excluded", "moved", "needs-javascript"}
+_FROM_CONTENT |= {"unsupported", "too-large"}
 
 
 def after(row: Row, outcome: Outcome, source: Source, now: int, *, fetched: bool) -> Row:

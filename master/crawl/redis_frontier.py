@@ -10,7 +10,6 @@ from urllib.parse import unquote, urlsplit
 
 import redis
 from redis.backoff import NoBackoff
-from redis.connection import parse_url
 from redis.retry import Retry
 from redis.sentinel import Sentinel
 
@@ -69,14 +68,13 @@ def connect(url: str) -> redis.Redis:
         parts = urlsplit(url)
         if parts.scheme != "redis+sentinel":
             return redis.Redis.from_url(url, **options)
-        listed = parts.netloc.rpartition("@")[2].split(",")
-        hosts = [parse_url(f"redis://{host}") for host in listed]
+        hosts = [urlsplit(f"//{host}") for host in parts.netloc.rpartition("@")[2].split(",")]
         service, _, number = parts.path[1:].partition("/")
         options["password"] = unquote(parts.password or "") or None
-        addresses = [(host["host"], host.get("port", 26379)) for host in hosts]
-        sentinel: Any = Sentinel(addresses, sentinel_kwargs=options)  # type: ignore[no-untyped-call]
+        addresses = [(host.hostname or "", host.port or 26379) for host in hosts]
+        sentinel: Any = Sentinel(addresses, sentinel_kwargs=options)
         client: redis.Redis = sentinel.master_for(service, db=int(number or 0), **options)
-    except (ValueError, KeyError):
+    except ValueError:
         # The error could repeat the URL, which holds a password.
         raise InvalidError(f"The Redis URL is not understood. {_FORM}") from None
     return client
