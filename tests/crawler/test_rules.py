@@ -140,9 +140,10 @@ def test_the_guard_keeps_a_loopback_source_on_its_own_port(cluster, site):
 
 
 def test_recrawling_an_unchanged_site_transfers_no_bodies(cluster, site):
-    texts = {"/": page("Home", links=["a", "hidden"]), "/a": page("A", "gerenuk")}
+    texts = {"/": page("Home", links=["a", "hidden", "data"]), "/a": page("A", "gerenuk")}
     texts |= {"/hidden": "<meta name=robots content=noindex>", "/robots.txt": "User-agent: *"}
     texts["/sitemap.xml"] = f"<urlset><loc>{site.url}a</loc></urlset>"
+    texts["/data"] = "{}"
     modified, sent = "Mon, 01 Jan 2024 00:00:00 GMT", []
 
     def answer(request):
@@ -151,14 +152,15 @@ def test_recrawling_an_unchanged_site_transfers_no_bodies(cluster, site):
         if given == (tag, modified):
             return 304
         sent.append(request.path)
-        return Reply(texts[request.path], headers={"ETag": tag, "Last-Modified": modified})
+        kind = "application/json" if request.path == "/data" else "text/html"
+        return typed(texts[request.path], kind, ETag=tag, **{"Last-Modified": modified})
 
     site.routes = {"*": answer}
     first = crawl(cluster, site.url)
     sent.clear()
     segments = support.segments(cluster)
     assert recrawl(cluster, site.url)["outcomes"] == first["outcomes"]
-    assert (sent, len(site.paths)) == ([], 10)
+    assert (sent, len(site.paths)) == ([], 12)
     assert support.segments(cluster) == segments
     texts["/a"] = page("A", "dik-dik now")
     recrawl(cluster, site.url)
