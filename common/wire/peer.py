@@ -8,7 +8,6 @@ from typing import Any, TypeVar
 import gevent
 from gevent import socket
 from gevent.event import AsyncResult
-from gevent.lock import Semaphore
 
 from common.codec import check, unpack
 from common.errors import InvalidError, ShoalError, UnavailableError, error_for
@@ -38,7 +37,7 @@ class Peer:
         self.why_closed = ""
         self._socket = sock
         self._frames = frames
-        self._sending = Semaphore()
+        self._outbox: list[bytes] = []
         self._handlers: dict[str, tuple[type[Request[Any]], Callable[[Any], Any]]] = {}
         self._calls: dict[int, tuple[AsyncResult, Any]] = {}
         self._last_call = 0
@@ -88,15 +87,20 @@ class Peer:
         return UnavailableError(f"Lost {self.name}: {self.why_closed}. Try again.")
 
     def _send(self, data: bytes) -> None:
-        with self._sending:
-            try:
-                self._socket.sendall(data)
-            except OSError as error:
-                self.close(str(error))
-            except BaseException:
-                # Half a frame would garble all that follows.
-                self.close("a send was interrupted")
-                raise
+        """Never waits, so a paused node holds up nobody. Callers bound what they have in flight."""
+        if not self._outbox:
+            gevent.spawn_raw(self._flush)
+        self._outbox.append(data)
+
+    def _flush(self) -> None:
+        # Frames that became ready together leave together: a send costs more than a search.
+        try:
+            while count := len(self._outbox):
+                self._socket.sendall(b"".join(self._outbox))
+                del self._outbox[:count]
+        except OSError as error:
+            self._outbox.clear()
+            self.close(str(error))
 
     def _read(self) -> None:
         try:
@@ -142,6 +146,5 @@ class Peer:
             reads = self._frames.reads
             if silent >= SILENT_BEATS:
                 self.close(f"no heartbeat for {SILENT_BEATS * BEAT_SECONDS:g} s")
-            elif not self._sending.locked():
-                # On its own greenlet, since a send to a paused node can block.
-                gevent.spawn_raw(self._send, _HEARTBEAT)
+            elif not self._outbox:
+                self._send(_HEARTBEAT)
