@@ -4,6 +4,7 @@ import functools
 import http.client
 import json
 import os
+import signal
 import time
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -143,6 +144,8 @@ def client_command(name: str = "") -> Callable[[Any], click.Command]:
     def make(function: Callable[..., None]) -> click.Command:
         @functools.wraps(function)
         def run(data: str, **values: Any) -> None:
+            # Being told to end is like Ctrl-C: half-written files go, and readings are closed.
+            signal.signal(signal.SIGTERM, signal.default_int_handler)
             function(find_cluster(data), **values)
 
         command = click.command(name or function.__name__)(run)

@@ -2,6 +2,7 @@
 
 import importlib
 import io
+import os
 import sys
 from typing import NoReturn
 
@@ -59,13 +60,16 @@ class Commands(click.Group):
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="shoal-search")
-def shoal() -> None:
+@click.option("--data", metavar="DIR", help="The data folder. It can also follow the command.")
+def shoal(data: str | None) -> None:
     """A search engine for websites, intranets and folders, in Chinese and English.
 
     \b
     Example:
       shoal up https://docs.example.com/
     """
+    if data:
+        os.environ["SHOAL_DATA"] = data
 
 
 def main() -> NoReturn:

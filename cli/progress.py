@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from cli.client import Client, patiently
-from cli.terminal import counted, plain, warn
+from cli.terminal import counted, plain, say
 from common.messages.api import Status
 
 _LINE_SECONDS = 5.0
@@ -49,7 +49,7 @@ def meter() -> Iterator[Callable[[Step], None]]:
         nonlocal due, last
         if time.monotonic() > due and step.text != last:
             due, last = time.monotonic() + _LINE_SECONDS, step.text
-            warn(step.text)
+            say(step.text)
 
     yield log
 

@@ -25,6 +25,7 @@ def run_role(role: str, **values: Any) -> None:
 
     level = logging.getLevelNamesMapping()[values["log_level"].upper()]
     common.logs.start(values["name"] or role, level)
+    os.umask(0o077)  # The databases may hold pages from behind a sign-in.
     folder = DataFolder(values["data"])
     folder.create()
     settings = with_secrets(Settings(**values), folder, token=role == "web")

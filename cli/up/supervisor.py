@@ -50,7 +50,9 @@ class Supervisor:
                 self._serve()
             return 0 if self._stopping else 1
         finally:
-            _stop([*self._jobs, *self._nodes.values()])
+            for job in self._jobs:
+                job.finish(0)  # It could only complain that the cluster has gone.
+            _stop(self._nodes.values())
 
     def start_job(self, *arguments: str) -> Child:
         """Run a command once, in a process that gives its memory back afterwards."""
@@ -96,10 +98,12 @@ class Supervisor:
             if any(node.restart_at for node in self._nodes.values()):
                 self._sleep(0.05)
                 continue
+            asked = time.monotonic()
             # If a role is restarting or the disk is full, the roles log that themselves.
             with contextlib.suppress(ShoalError, OSError):
                 self._follow_shards()
-            self._sleep(0.5)
+            # With thousands of sources a status is costly, and is asked for less often.
+            self._sleep(min(5.0, max(0.5, 10 * (time.monotonic() - asked))))
 
     def _tend(self, *, starting: bool) -> bool:
         """Restart the roles that have died. Return False if the cluster cannot start."""

@@ -5,6 +5,7 @@ import gzip
 import json
 import os
 import pty
+import signal
 import subprocess
 
 import pytest
@@ -13,7 +14,7 @@ from cli.ports import free_port
 from tests.cli.failures import error_line
 from tests.support.cluster import SHOAL, run_shoal
 from tests.support.corpus import linked_pages, write_pages
-from tests.support.process import clean_env
+from tests.support.process import Process, clean_env
 from tests.support.site import page
 
 
@@ -116,6 +117,24 @@ def test_a_recrawl_that_would_remove_most_pages_waits_for_confirm(cluster, tmp_p
     assert cluster.status()["pages"] == 1
 
 
+def test_an_interrupted_folder_read_removes_nothing(cluster, tmp_path):
+    cluster.cli("seed", write_pages(tmp_path, 10), "--wait")
+    (tmp_path / "p1.html").unlink()
+    (tmp_path / "new.txt").write_text("Something to store")
+    slave = cluster.pids()["slave"][0]
+    os.kill(slave, signal.SIGSTOP)  # The upload cannot end until it wakes.
+    env = {"SHOAL_DATA": cluster.data}
+    with Process([*SHOAL, "seed", tmp_path], tmp_path / ".log", env) as seed:
+        try:
+            cluster.wait_status(lambda status: status["sources"][0]["queued"])
+            seed.signal(signal.SIGTERM)
+        finally:
+            os.kill(slave, signal.SIGCONT)
+        assert seed.popen.wait(60) == 130 and "Traceback" not in seed.log()
+    cluster.wait_idle(timeout=20)
+    assert cluster.search("leaf1", correct=0)["total"] == 1
+
+
 def test_a_bad_seed_in_a_list_is_reported_and_the_rest_go_in(cluster, seed, tmp_path):
     (tmp_path / "seeds.txt").write_text(f"\ufeffhttp://[bad/\r\n\r\n{seed}\r\n", "utf-8")
     done = cluster.cli("seed", "--from-file", tmp_path / "seeds.txt", "--wait", check=False)
@@ -174,6 +193,8 @@ def test_crawled_text_cannot_steer_the_terminal(cluster, tmp_path):
 
 def test_a_seed_that_gives_no_pages_fails_with_the_reason(cluster, site, tmp_path):
     assert "404" in error_line(cluster.cli("seed", site.url, "--wait", check=False))
+    site.stop()
+    assert "reached" in error_line(cluster.cli("seed", site.url + "a/", "--wait", check=False))
     assert "no files" in error_line(cluster.cli("seed", tmp_path, "--wait", check=False))
 
 

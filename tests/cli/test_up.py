@@ -45,8 +45,9 @@ def test_secrets_stay_out_of_arguments_and_in_private_files(cluster):
     arguments = str([psutil.Process(pid).cmdline() for p in cluster.pids().values() for pid in p])
     assert secret not in arguments + cluster.log() and cluster.token not in arguments
     assert "SHOAL_TOKEN" not in psutil.Process(cluster.pids()["crawler"][0]).environ()
-    modes = [(cluster.data / name).stat().st_mode for name in (".", "secret", "address.json")]
-    assert list(map(stat.S_IMODE, modes)) == [0o700, 0o600, 0o600]
+    names = (".", "secret", "address.json", "shard_1.sqlite")
+    modes = [stat.S_IMODE((cluster.data / name).stat().st_mode) for name in names]
+    assert modes == [0o700, 0o600, 0o600, 0o600]
 
 
 def test_every_port_is_on_loopback(cluster):
@@ -106,7 +107,7 @@ def test_a_second_cluster_runs_beside_it_with_a_token_of_its_own(cluster, site, 
         for each, pages in ((cluster, 40), (other, 9)):
             status = run_shoal("status", "--json", env={"SHOAL_DATA": each.data})
             assert json.loads(status.stdout)["pages"] == pages
-        run_shoal("recrawl", "--data", other.data)  # This needs the token, found in the folder.
+        run_shoal("--data", other.data, "recrawl")  # This needs the token, found in the folder.
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])

@@ -78,7 +78,8 @@ class Stack(Api):
 def stack(tmp_path_factory):
     stack = Stack(tmp_path_factory.mktemp("compose"))
     try:
-        stack.compose("up", "--build", "--detach", "--wait")
+        docker("rmi", "--no-prune", stack.env["SHOAL_IMAGE"], check=False)  # So `up` must build.
+        stack.compose("up", "--detach", "--wait")
         stack.token = re.search(r"sign-in#(\w+)", stack.shoal("sign-in"))[1]
         stack.shoal("seed", SITE + "index.html", "--rate", "1000", "--wait")
         stack.expected = answers(stack)
@@ -124,19 +125,19 @@ def test_a_host_folder_is_seeded_through_the_cli_service(stack, tmp_path):
     (tmp_path / "notes").mkdir()
     (tmp_path / "notes/a.txt").write_text("The quartermaster keeps the keys.")
     mount = f"--volume={tmp_path / 'notes'}:/notes:ro"
-    stack.compose("run", "--rm", "-T", mount, "cli", "seed", "/notes", "--wait")
+    stack.compose("run", "--rm", "-T", "--user=12345", mount, "cli", "seed", "/notes", "--wait")
     assert stack.search("quartermaster")["total"] == 1
     stack.shoal("remove", "/notes")
     assert stack.wait_idle()["pages"] == PAGES
 
 
 def test_scaling_the_slaves_up_and_down_changes_no_result(stack):
-    stack.compose("up", "--detach", "--no-recreate", "--scale", "slave=4")
+    stack.compose("up", "--detach", "--scale", "slave=4")
     status = stack.settle(shards=4, slave=4)
     assert all(shard["pages"] for shard in status["shards"])
     assert answers(stack) == stack.expected
 
-    stack.compose("up", "--detach", "--no-recreate", "--scale", "slave=2")
+    stack.compose("up", "--detach", "--scale", "slave=2")
     assert stack.settle(shards=4, slave=2)["pages"] == PAGES
     assert answers(stack) == stack.expected
 
