@@ -12,7 +12,7 @@ import click
 import psutil
 import pytest
 
-from bench import ingest, scale, search, width
+from bench import endurance, ingest, scale, search, width
 from bench.support.cache import cache_folder
 from bench.support.corpus import SITES
 from bench.support.session import Session
@@ -24,6 +24,8 @@ PARTS = {
     "width": width.run,
     "scale": scale.run,
     "fan-out": scale.fan_out,
+    "failover": endurance.failover,
+    "soak": endurance.soak,
 }
 APART = ("relevance", "kernels", "coverage")  # Programs with options of their own.
 
@@ -48,6 +50,7 @@ def _numbers(_context, _option, text):
 @click.option("--seconds", default=5, help="The length of each run under load.")
 @click.option("--warm", default=30, help="Seconds of load with which the JVM is warmed.")
 @click.option("--pages", default="20000,100000", callback=_numbers, help="Sizes for 'scale'.")
+@click.option("--minutes", default=30.0, help="The length of 'soak'.")
 @click.option("--shards", default="2,8,32", callback=_numbers, help="Counts for 'fan-out'.")
 def main(parts, cache, sites, **options):
     """Measure Shoal beside its peers. Without PARTS, all of them run.

@@ -31,6 +31,7 @@ class Session:
     warm: int
     pages: list
     shards: list
+    minutes: float
     _crawled: dict = field(default_factory=dict)
 
     def folder(self):
