@@ -1,8 +1,9 @@
 """One shard's top 10 beside tantivy's and Lucene's, on the same fields and queries.
 
 Every engine gets its queries already parsed, and is timed in CPU time on one thread. Shoal's
-time is that of a whole answer to the master: it ranks 32 pages in full and counts every match,
-where the peers rank 10 by BM25 and count nothing.
+time is that of a whole answer to the master: it counts every match, ranks 20 pages, and reads
+their positions for the bonuses. The peers rank 10 by BM25 and count nothing, so Shoal is also
+timed without the bonuses.
 """
 
 import itertools
@@ -47,7 +48,7 @@ def draw_queries(pages):
     }
 
 
-def first_rounds(cluster, queries):
+def first_rounds(cluster, queries, without=()):
     """Return the message that the master sends to a shard for each query."""
     bodies = []
 
@@ -59,15 +60,15 @@ def first_rounds(cluster, queries):
             return {}
 
     for query in queries:
-        cluster.search(query, view=Listener(), snippets=False, correct=False)
+        cluster.search(query, view=Listener(), snippets=False, correct=False, without=without)
     return bodies
 
 
-def time_shoal(cluster, groups):
+def time_shoal(cluster, groups, without=()):
     ((snapshot, slots),) = cluster.shards.values()
     seconds = {}
     for group, queries in groups.items():
-        bodies, times = first_rounds(cluster, queries), []
+        bodies, times = first_rounds(cluster, queries, without), []
         for _ in range(ROUNDS):
             started = time.process_time()
             for body in bodies:
@@ -105,12 +106,19 @@ def compare(title, pages, lucene):
             java = (home / "lib/jvm/bin/java", "--add-modules=jdk.incubator.vector")
             jars = ("-cp", home / "libexec/opensearch/lib/*")
             peers["Lucene"] = time_peer(*java, *jars, PEERS / "LuceneTop.java", folder)
-        own = time_shoal(LocalCluster.of(docs_of(pages), folder), groups)
+        cluster = LocalCluster.of(docs_of(pages), folder)
+        own, plain = time_shoal(cluster, groups), time_shoal(cluster, groups, ["bonuses"])
     rows = []
     for group, took in own.items():
         others = [(f"{p[group] * 1e6:,.0f} µs", f"{p[group] / took:.1f}x") for p in peers.values()]
-        rows.append((group, f"{took * 1e6:,.0f} µs", *itertools.chain(*others)))
-    columns = ("Queries", "Shoal", *(cell for peer in peers for cell in (peer, "Ratio")))
+        times = (f"{seconds * 1e6:,.0f} µs" for seconds in (took, plain[group]))
+        rows.append((group, *times, *itertools.chain(*others)))
+    columns = (
+        "Queries",
+        "Shoal",
+        "Without bonuses",
+        *(cell for peer in peers for cell in (peer, "Ratio")),
+    )
     print_table(f"One shard's top 10: {len(pages):,} {title}", columns, rows)
 
 

@@ -60,6 +60,7 @@ HIT = np.dtype(
         ("pagerank", "<i8"),
         ("canonical", "<i8"),  # The page's own id, if it names no other.
         ("name", "<i8"),  # Equal for pages with the same title and first heading.
+        ("length", "<i8"),  # In tokens.
         ("sketch", "<i8", SKETCH_BYTES // 8),  # 64 minimum hashes of the text, of 4 bits each.
         ("card_start", "<i4"),  # A span of `Found.cards`, which may be empty.
         ("card_end", "<i4"),
@@ -73,7 +74,7 @@ class Find(Struct, array_like=True, tag=0):
     steps: bytes
     shape: Annotated[bytes, Meta(min_length=SHAPE.itemsize, max_length=SHAPE.itemsize)]
     depth: Annotated[int, Meta(ge=1, le=MAX_FETCH)]
-    cards: int  # How many of the best come with their cards, to save round two.
+    cards: bool  # Whether the hits come with their cards, which saves round two.
     explain: bool
     facets: bool
 

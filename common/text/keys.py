@@ -6,10 +6,10 @@ STEM = 0  # A word's stem, a character of an unspaced script, or a pair of such 
 PART = 1  # The stem of a piece of an identifier.
 JOIN = 2  # Two words with a joiner between them.
 TITLE = 3  # A STEM or a PART, in the title.
-FORM = 4  # A word as it is written, where that is not its stem. From here on, no positions.
+FORM = 4  # A word unstemmed, or with its capitals. From here on, no positions.
 WHOLE = 5  # All the words of a title, a heading, a defined term or a link's text, in any order.
 FILTER = 6  # A site, a path, a file type or a language.
-ADDRESS = 7  # A STEM or a PART, in the last step of the URL.
+ADDRESS = 7  # A STEM or a PART, in the path of the URL.
 
 KIND_BITS = 7
 HASH_BITS = (1 << 63) - 1 - KIND_BITS

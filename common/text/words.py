@@ -33,7 +33,8 @@ _LETTERS_WITH_STROKES = str.maketrans(
 )
 _PIECES = re.compile(r"[^\W_]+")
 _LETTERS_OR_DIGITS = re.compile(r"[^\W\d_]+|\d+")
-_HUMP = re.compile(r"(?<=[a-z\d])(?=[A-Z][a-z])|(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+# Before the capital in `aB`, `1Bc` and `ABcd`, but not in `URLs`.
+_HUMP = re.compile(r"(?=[A-Z])(?:(?<=[a-z])|(?<=\d)(?=.[a-z])|(?<=[A-Z])(?=.[a-z]{2}))")
 
 
 class _Stemmers(threading.local):
@@ -83,10 +84,10 @@ def stem(folded: str) -> str:
 def split(token: str) -> list[str]:
     """Return the folded words that an identifier is made of, or nothing for a plain word."""
     plain = _unaccented(token).removeprefix("--")
-    words = _PIECES.findall(_HUMP.sub("_", plain))
-    if words == [plain] or not (plain.isascii() or "_" in plain):
+    if not (plain.isascii() or "_" in plain):
         return []
-    return [fold(word) for word in words[:MAX_PARTS]]
+    words = _PIECES.findall(fold(_HUMP.sub("_", plain)))
+    return words[:MAX_PARTS] if words and len(words[0]) < len(plain) else []
 
 
 def capitals(token: str) -> str:
@@ -95,19 +96,30 @@ def capitals(token: str) -> str:
     return _unaccented(token) if rest != rest.lower() else ""
 
 
+def stem_key(folded: str) -> int:
+    return key_of(stem(folded), STEM)
+
+
+# Identifiers are many, but they are made of few words.
+_piece_key = functools.lru_cache(maxsize=1 << 13)(stem_key)
+
+
 def index_keys(token: str) -> tuple[str, list[int]]:
-    """Return a token's folded spelling and all its keys: the stem, then parts, then the form."""
+    """Return a token's folded spelling and all its keys: the stem, then parts, then forms."""
     folded = fold(token)
-    stemmed = stem(folded)
-    keys = [key_of(stemmed, STEM)]
-    if not (token.isalpha() and (token.islower() or token.istitle())):
-        # `MySQL8_host` is also found by `mysql8`, `mysql` and `8`.
-        parts = [*split(token), *_PIECES.findall(folded), *_LETTERS_OR_DIGITS.findall(folded)]
-        if folded.isascii() or "_" in folded:
-            stems = dict.fromkeys(map(stem, dict.fromkeys(parts[: 3 * MAX_PARTS])))
-            keys += [key_of(part, PART) for part in stems if part != stemmed]
-    if cased := capitals(token):
+    own = stem_key(folded)
+    if is_unspaced(token[0]):
+        return folded, [own]
+    keys = [own]
+    cased = capitals(token)
+    if cased or not (folded.isalpha() or folded.isdigit()):
+        pieces = split(token)
+        if not folded.isalpha() and (folded.isascii() or "_" in folded):
+            # `MySQL8_host` is also found by `mysql8`, `mysql` and `8`.
+            pieces += _PIECES.findall(folded) + _LETTERS_OR_DIGITS.findall(folded)
+        stems = dict.fromkeys(map(_piece_key, pieces[: 3 * MAX_PARTS]))
+        keys += [key | PART for key in stems if key != own]
+    if cased:
         keys.append(key_of(cased, FORM))
-    if not is_unspaced(token[0]):
-        keys.append(key_of(folded, FORM))
+    keys.append(key_of(folded, FORM))
     return folded, keys

@@ -8,9 +8,8 @@ from typing import Any
 
 from common.messages.api import Keyword
 from common.page import Fields
-from common.text.keys import STEM, key_of
 from common.text.scan import is_unspaced, tokens
-from common.text.words import FUNCTION_WORDS, fold, stem
+from common.text.words import FUNCTION_WORDS, fold, stem_key
 from master.search.chinese import HAN_RUN, Cutter
 from master.search.lexicon import Lexicon
 
@@ -38,14 +37,14 @@ def keywords_of(fields: Fields, lexicon: Lexicon, cutter: Cutter) -> list[Keywor
 
 
 def _tf_idf(words: list[str], lexicon: Lexicon) -> dict[str, float]:
-    spellings: dict[str, Counter[str]] = {}
+    spellings: dict[int, Counter[str]] = {}
     for word, count in Counter(words).items():
         if len(word) > 1 and not word[0].isdigit() and word not in FUNCTION_WORDS:
-            spellings.setdefault(stem(word), Counter())[word] = count
+            spellings.setdefault(stem_key(word), Counter())[word] = count
     return {
         counts.most_common(1)[0][0]: math.sqrt(counts.total())
-        * lexicon.rarity(lexicon.pages_with(key_of(stemmed, STEM)))
-        for stemmed, counts in spellings.items()
+        * lexicon.rarity(lexicon.pages_with(key))
+        for key, counts in spellings.items()
     }
 
 

@@ -7,9 +7,9 @@ from typing import NamedTuple
 from common.messages import search as op
 from common.messages.search import step
 from common.text import filters
-from common.text.keys import STEM, TITLE, WHOLE, as_kind, key_of
+from common.text.keys import TITLE, WHOLE, as_kind
 from common.text.scan import is_unspaced, tokens
-from common.text.words import FUNCTION_WORDS, fold, stem
+from common.text.words import FUNCTION_WORDS, fold, stem_key
 from master.search.chinese import Cutter
 from master.search.lexicon import Lexicon
 from master.search.parse import FILTERS, MUST_NOT, Clause, day_start, parse
@@ -32,7 +32,7 @@ class Plan(NamedTuple):
 
 
 def stems_of(text: str) -> tuple[int, ...]:
-    return tuple(key_of(stem(fold(text[start:end])), STEM) for start, end, _ in tokens(text))
+    return tuple(stem_key(fold(text[start:end])) for start, end, _ in tokens(text))
 
 
 class Synonyms:

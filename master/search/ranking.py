@@ -8,9 +8,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from common.messages.search import HIT, WINDOW, Found
+from common.messages.search import HIT, SKETCH_BYTES, WINDOW, Description, Found
 
-NEAR_DUPLICATE = 0.88  # The share of two sketches' bins that must agree.
+NEAR_DUPLICATE = 0.88  # The share of two sketches' bins, and of two lengths, that must agree.
+MAX_NAMESAKES = 24  # How many earlier hits of the same name a page is compared with.
 _LOW_BITS = int("1" * 64, 16)  # One in each bin.
 
 
@@ -34,24 +35,31 @@ class Ranking:
         self.groups = self._fold(hits["canonical"][rows].tolist(), hits["name"][rows].tolist())
 
     def _fold(self, canonicals: list[int], names: list[int]) -> dict[int, list[int]]:
+        if len(set(canonicals)) == len(set(names)) == len(names):
+            return {at: [] for at in range(len(names))}
         groups: dict[int, list[int]] = {}
         leaders: dict[int, int] = {}  # By canonical id.
-        namesakes: dict[int, list[int]] = {}
+        namesakes: dict[int, list[tuple[int, int]]] = {}  # Leaders and their sketches, by name.
         # A page that others name as canonical stands for them, wherever in the window it is.
-        originals = {
-            page: at for at, page in enumerate(self.ids[:WINDOW]) if page == canonicals[at]
-        }
+        window = enumerate(self.ids[:WINDOW])
+        originals = {page: at for at, page in window if page == canonicals[at]}
         waiting: dict[int, list[int]] = {}
+        sketches = self._all["sketch"][self._rows].tobytes()
+        lengths = self._all["length"][self._rows].tolist()
         for at, (canonical, name) in enumerate(zip(canonicals, names, strict=True)):
             if originals.get(canonical, at) > at:
                 waiting.setdefault(canonical, []).append(at)
                 continue
+            sketch = int.from_bytes(sketches[at * SKETCH_BYTES : (at + 1) * SKETCH_BYTES])
             leader = leaders.get(canonical)
             if leader is None and name in namesakes:
-                leader = next((other for other in namesakes[name] if self._alike(at, other)), None)
+                for other, its in namesakes[name][-MAX_NAMESAKES:]:
+                    if _alike(sketch, its, lengths[at], lengths[other]):
+                        leader = other
+                        break
             if leader is None:
                 groups[leader := at] = []
-                namesakes.setdefault(name, []).append(at)
+                namesakes.setdefault(name, []).append((at, sketch))
             else:
                 groups[leader].append(at)
             leaders[canonical] = leader
@@ -59,29 +67,31 @@ class Ranking:
                 groups[leader] += waiting.pop(canonical, ())
         return groups
 
-    def _alike(self, first: int, second: int) -> bool:
-        one, other = self._sketch(first), self._sketch(second)
-        used = _bins_set(one | other)
-        return used > 0 and used - _bins_set(one ^ other) >= NEAR_DUPLICATE * used
-
-    def _sketch(self, at: int) -> int:
-        return int.from_bytes(self._all["sketch"][self._rows[at]].tobytes(), "little")
-
     def shares(self, at: int) -> tuple[int, int]:
         """Return what anchors and PageRank gave to a page's score."""
         hit = self._all[self._rows[at]]
         return int(hit["anchors"]), int(hit["pagerank"])
 
-    def cards(self, pages: list[int]) -> dict[int, str]:
+    def cards(self, pages: list[int]) -> dict[int, Description]:
         """Return the cards of those of these pages that came with one, by id."""
-        rows = self._rows[pages]
-        starts, ends = self._all["card_start"][rows].tolist(), self._all["card_end"][rows].tolist()
-        texts = [a.cards for a in self._answers for _ in range(len(a.hits) // HIT.itemsize)]
-        return {
-            self.ids[at]: texts[row][start:end].decode()
-            for at, row, start, end in zip(pages, rows.tolist(), starts, ends, strict=True)
-            if end > start
-        }
+        rows = self._rows.tolist()
+        starts, ends = self._all["card_start"].tolist(), self._all["card_end"].tolist()
+        texts: list[bytes] = []
+        for answer in self._answers:
+            texts += [answer.cards] * (len(answer.hits) // HIT.itemsize)
+        found = {}
+        for at in pages:
+            row, page_id = rows[at], self.ids[at]
+            if card := texts[row][starts[row] : ends[row]]:
+                found[page_id] = Description(page_id, card.decode())
+        return found
+
+
+def _alike(one: int, other: int, length: int, other_length: int) -> bool:
+    if min(length, other_length) < NEAR_DUPLICATE * max(length, other_length):
+        return False
+    differing, used = _bins_set(one ^ other), _bins_set(one | other)
+    return used > 0 and used - differing >= NEAR_DUPLICATE * used
 
 
 def _bins_set(sketch: int) -> int:

@@ -82,7 +82,7 @@ class Searcher:
     ) -> api.Results:
         end = request.offset + request.limit
         pins = self._pins.get(_pin_name(query), []) if self._pins else []
-        cards = 0 if request.snippets or end > ONE_ROUND_DEPTH else end
+        cards = not request.snippets and end <= ONE_ROUND_DEPTH
         depth = max(WINDOW, end + end // 4 + len(pins))
         asked = Find(plan.steps, shape, depth, cards, request.explain, request.facets)
         ranking, answers = rounds.find(asked, end + len(pins), view)
@@ -113,7 +113,9 @@ class Searcher:
                 steps = planner.plan(text).steps
             else:
                 steps = planner.plan(" ".join(f"+{clause.text}" for clause in clauses)).steps
-            replies = view.ask_all(pack(Find(steps, planner.shape, 1, 0, False, False))).values()
+            replies = view.ask_all(
+                pack(Find(steps, planner.shape, 1, False, False, False))
+            ).values()
             return bool(steps) and any(unpack(reply, Found).total for reply in replies)
 
         found = completions(query, self._lexicon, self._cutter)
@@ -131,7 +133,7 @@ class Searcher:
     ) -> list[api.PageLink]:
         planner = self._planner()
         steps = planner.weighted({word.word: word.weight for word in keywords[:SIMILAR_WORDS]})
-        asked = Find(steps, planner.shape, WINDOW, 0, False, False)
+        asked = Find(steps, planner.shape, WINDOW, False, False, False)
         ranking, _ = rounds.find(asked, SIMILAR_PAGES + 1, view)
         others = [
             ranking.ids[leader]
@@ -177,12 +179,14 @@ def _hits(
     """Fetch what round one did not bring. A page whose shard fails meanwhile is left out."""
     shown = [page_id for page_id, _ in entries]
     ranked = [at for _, at in entries if at is not None]
-    copies = [ranking.ids[copy] for at in ranked for copy in ranking.groups[at][:MAX_DUPLICATES]]
+    folded = [copy for at in ranked for copy in ranking.groups[at][:MAX_DUPLICATES]]
+    copies = [ranking.ids[copy] for copy in folded]
     if request.snippets:
         pages = rounds.describe(plan.shown, shown, copies, view)
     else:
-        pages = {page: Description(page, card) for page, card in ranking.cards(ranked).items()}
-        pages |= rounds.describe(b"", [], [p for p in shown + copies if p not in pages], view)
+        pages = ranking.cards(ranked + folded)
+        if missing := [page_id for page_id in shown + copies if page_id not in pages]:
+            pages |= rounds.describe(b"", [], missing, view)
 
     hits = []
     for page_id, at in entries:

@@ -20,7 +20,7 @@ from common.text.keys import (
     pair_key,
 )
 from common.text.scan import HAN, JOINED, PAIRED, is_unspaced, tokens
-from common.text.words import capitals, fold, split, stem
+from common.text.words import capitals, fold, split, stem_key
 from master.search.chinese import HAN_RUN, Cutter
 from master.search.lexicon import Lexicon
 from master.search.weights import Weights
@@ -98,8 +98,8 @@ class Analyser:
         found = self._lexicon.completions(prefix, limit)
         rarity = self._lexicon.rarity(sum(pages for _, pages in found))
         terms = Terms(weight=rarity)
-        own = key_of(stem(prefix), STEM)
-        for key in dict.fromkeys(key_of(stem(word), STEM) for word, _ in found):
+        own = stem_key(prefix)
+        for key in dict.fromkeys(stem_key(word) for word, _ in found):
             if key != own:
                 terms.stems.append(key)
                 terms.any_word += holding(key)
@@ -119,8 +119,7 @@ class Analyser:
     def _add_word(self, terms: Terms, token: str, start: int, share: float) -> float:
         weights, lexicon = self._weights, self._lexicon
         folded = fold(token)
-        stemmed = stem(folded)
-        key = key_of(stemmed, STEM)
+        key = stem_key(folded)
         pages, as_part = lexicon.pages_with(key), lexicon.pages_with(as_kind(key, PART))
         rarity = share * lexicon.rarity(pages or as_part)
         if not pages and not as_part:
@@ -146,7 +145,7 @@ class Analyser:
         if cased := capitals(token):
             signs.append((key_of(cased, FORM), weights.capitals))
         terms.naming += b"".join([scoring(op.HAS, sign, rarity * gain) for sign, gain in signs])
-        pieces = [key_of(stem(piece), STEM) for piece in split(token)]
+        pieces = [stem_key(piece) for piece in split(token)]
         if len(pieces) > 1 or (pieces and "_" in folded):
             terms.any_word += all_of([holding(piece) for piece in pieces])
             for piece in pieces:

@@ -71,7 +71,7 @@ def _hash_tokens(tokens: Tokens, hashes: Array) -> None:
 def _analysed(token: str) -> bytes:
     """Return a token's keys and then its spelling, as one string to keep the cache small."""
     folded, found = index_keys(token)
-    offered = 1 < len(folded) <= MAX_SPELLING_CHARS and not folded.isdigit()
+    offered = len(found) > 1 and 1 < len(folded) <= MAX_SPELLING_CHARS and not folded.isdigit()
     spelling = folded.encode() + b"\n" if offered else b""
     return struct.pack(f"<B{len(found)}q", len(found), *found) + spelling
 
@@ -80,18 +80,13 @@ class Words(NamedTuple):
     """The distinct words of a batch."""
 
     of_token: Array  # Each token's word.
-    offsets: Array  # Each word's span of `keys`, which starts with its stem.
+    offsets: Array  # Each word's span of `keys`, which starts with its stem and ends with its form.
     keys: Array
 
     @property
-    def stems(self) -> Array:
-        stems: Array = self.keys[self.offsets[:-1]]
-        return stems
-
-    @property
     def spelling_keys(self) -> Array:
-        last = self.keys[self.offsets[1:] - 1]
-        return np.where(last & KIND_BITS == FORM, last, self.stems)
+        forms: Array = self.keys[self.offsets[1:] - 1]
+        return forms
 
 
 def words_of(text: str, tokens: Tokens) -> tuple[Words, Ragged]:
@@ -199,18 +194,18 @@ def titles_only(titles: list[str]) -> Occurrences:
 
 
 @kernel
-def _least_hashes(stems: Array, of_token: Array, starts: Array, ends: Array, least: Array) -> None:
+def _least_hashes(tokens: Tokens, hashes: Array, starts: Array, ends: Array, least: Array) -> None:
     for page in range(len(starts)):
         first = second = 0
         for token in range(starts[page], ends[page]):
-            third = stems[of_token[token]]
+            third = hashes[token] + (tokens.ties[token] == JOINED) * (KIND_BITS + 1)
             value = _pair_key(_pair_key(first, second, STEM), third, STEM)
             column = value >> 57
             least[page, column] = min(least[page, column], value >> 8 & (1 << 48) - 1)
             first, second = second, third
 
 
-def sketches(words: Words, starts: Array, ends: Array) -> Array:
+def sketches(tokens: Tokens, words: Words, starts: Array, ends: Array) -> Array:
     """Summarise each run of tokens by the least hash of three words in a row, in each of 64 bins.
 
     Two texts agree in about the share of bins that they share of their triples. A bin is 4 bits,
@@ -218,7 +213,13 @@ def sketches(words: Words, starts: Array, ends: Array) -> Array:
     """
     empty = 1 << 48
     least = np.full((len(starts), SKETCH_BINS), empty, np.int64)
-    _least_hashes(words.stems, words.of_token, starts, ends, least)
+    _least_hashes(
+        tokens,
+        np.add.reduceat(words.keys, words.offsets[:-1]).take(words.of_token),
+        starts,
+        ends,
+        least,
+    )
     nibbles = np.where(least == empty, 0, least % 15 + 1).astype(np.uint8)
     packed: Array = nibbles[:, ::2] << 4 | nibbles[:, 1::2]
     return packed.view(np.int64)

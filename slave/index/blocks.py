@@ -7,6 +7,7 @@ follow a table of where each starts and the last ends.
 """
 
 import struct
+import threading
 from bisect import bisect_right
 from collections.abc import Sequence
 from itertools import accumulate, islice
@@ -47,7 +48,15 @@ def compress(pages: Sequence[list[bytes]]) -> Ragged:
     return Ragged.of(rows)
 
 
-def read(row: memoryview, block: int, decompressor: zstandard.ZstdDecompressor) -> list[str]:
+class _PerThread(threading.local):
+    def __init__(self) -> None:
+        self.decompress = zstandard.ZstdDecompressor().decompress
+
+
+_own = _PerThread()
+
+
+def read(row: memoryview, block: int) -> list[str]:
     """Return a block's text, followed by its sections' names."""
     start, end = _SPAN.unpack_from(row, 4 * block)
-    return decompressor.decompress(row[start:end]).decode().split("\0")
+    return _own.decompress(row[start:end]).decode().split("\0")

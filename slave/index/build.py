@@ -53,7 +53,7 @@ def build_segment(docs: Sequence[Doc]) -> Segment:
     for page, doc in enumerate(docs):
         pages[page, :SKETCH] = _facts(doc, sections[page])
     pages[:, LENGTH] = text_ends - text_starts
-    pages[:, SKETCH:] = sketches(words, text_starts, text_ends)
+    pages[:, SKETCH:] = sketches(tokens, words, text_starts, text_ends)
 
     bounds = offsets_of([len(own) + 1 for own in sections])
     first_tokens = np.maximum(spans[:, START] - text_starts[spans[:, PAGE]], 0).tolist()

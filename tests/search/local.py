@@ -71,3 +71,7 @@ class LocalCluster:
 
     def search(self, query, view=None, **options):
         return self.searcher.search(api.Search(query, **options), view or self)
+
+    def found(self, query, **options):
+        """Return the paths of a query's hits, in order."""
+        return [hit.url.split("/", 3)[3] for hit in self.search(query, **options).hits]

@@ -3,6 +3,7 @@
 import math
 from bisect import bisect_right
 from collections import Counter, defaultdict
+from itertools import groupby
 
 import numpy as np
 
@@ -123,28 +124,32 @@ class PlainPage:
             close = _closeness(last, positions, gap, shape["nearby"]) if gap else 0
             earned += shape["adjacent"] * min(weight, last_weight) * close / (close + 1)
             last, last_weight = positions, weight
-            found = [at - self.text_start for at in positions if at >= self.text_start]
+            # The title is a line, and the heading of the text's opening. Its tokens are below 0.
+            found = [at - self.text_start for at in positions]
             if found:
-                early = shape["early_tokens"] / (shape["early_tokens"] + found[0])
+                early = shape["early_tokens"] / (shape["early_tokens"] + max(found[0], 0))
                 earned += shape["early"] * weight * early
-            for line in {self.line_of[at] for at in found}:
+            for line in {self._line(at)[0] for at in found}:
                 lines[line] += weight
-            for at in found:
-                line = self.line_of[at]
-                length = self.line_of[max(at - 32, 0) : at + 33].count(line)
-                brevity = shape["line_tokens"] / (
-                    shape["line_tokens"] + max(length - len(words), 0)
-                )
+            for line, length in map(self._line, found):
+                brevity = 1 / (1 + max(length - len(words), 0) / shape["line_tokens"])
                 best_line = max(best_line, lines[line] ** 2 * brevity)
-            for section in {self.section_of[at] for at in found}:
-                own = [at for at in found if self.section_of[at] == section]
-                seen = len(own) + shape["section_heading"] * (self.field_of[own[0]] != "body")
+            for section, run in groupby(found, lambda at: at >= 0 and self.section_of[at]):
+                own = list(run)
+                named = own[0] < 0 or self.field_of[own[0]] != "body"
+                seen = len(own) + shape["section_heading"] * named
                 sections[section] += weight * seen / (seen + shape["section_k"])
         earned += shape["line"] * best_line / (total or 1) + shape["section"] * max(
             sections.values()
         )
         earned += shape["coverage"] * present * (present / (total or 1)) ** 2
         return earned * (1 - shape["contents"] * self.linked) / op.UNIT
+
+    def _line(self, at):
+        """Return a token's line, and its length within 32 tokens either way."""
+        if at < 0:
+            return "title", self.text_start - 1
+        return self.line_of[at], self.line_of[max(at - 32, 0) : at + 33].count(self.line_of[at])
 
 
 def _closeness(firsts, seconds, gap, nearby):

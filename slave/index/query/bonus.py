@@ -1,5 +1,7 @@
 """What a page earns for how it has the query's words: as typed, side by side, in one place."""
 
+from typing import Any
+
 import numpy as np
 
 from slave.index.jit import Array, Pointer, Row, count_ones, i32, i64, inlined, inner, leading_zeros
@@ -66,7 +68,7 @@ def bonus(
     positions, tallies, visit = scratch
     outline, sections = outline_of(part, page)
     text_start = outline[1] + 1
-    total = present = section = last_count = 0
+    total = present = titled = section = last_count = 0
     pairs = early = line = 0.0
     for index in range(len(words)):
         word, own = words[index], positions[index & 1]
@@ -77,17 +79,21 @@ def bonus(
             close = _closeness(last[:last_count], own[:count], word.index, shape)
             pairs += min(word.weight, words[index - 1].weight) * close / (close + 1)
         last_count = count
-        present += word.weight if count else 0
+        if not count:
+            continue
+        own = own[:count]
+        present += word.weight
+        before = max(own[0] - text_start, 0)
+        early += word.weight * shape.early_tokens / (shape.early_tokens + before)
+        best = _best_section(outline, sections, own, word.weight, shape, tallies[0], visit)
+        section = max(section, best)
         first = 0
         while first < count and own[first] < text_start:
             first += 1
-        if first < count:
-            own = own[first:count]
-            early += word.weight * shape.early_tokens / (shape.early_tokens + own[0] - text_start)
-            best = _best_section(outline, sections, own, word.weight, shape, tallies[0], visit)
-            section = max(section, best)
-            sizes = text_start, word.weight, len(words)
-            line = max(line, _best_line(part, page, own, sizes, shape, tallies[1], visit))
+        titled += word.weight if first else 0
+        sizes = text_start, word.weight, len(words)
+        line = max(line, _best_line(part, page, own[first:], sizes, shape, tallies[1], visit))
+    line = max(line, float(titled) ** 2 * _brevity(text_start - 1, len(words), shape))
     earned = shape.adjacent * pairs + shape.early * early
     if present:
         earned += shape.section * section + shape.line * line / total
@@ -163,9 +169,13 @@ def _best_line(
             behind = (flags << LINE_BITS | lines[max(entry - 1, 0)] & _FLAGS) << LINE_BITS - 1 - bit
             ahead = (flags | lines[min(entry + 1, final)] << LINE_BITS) >> bit + 1
             length = leading_zeros(behind | 1 << LINE_BITS - 1) + lowest_bit(ahead | 1 << LINE_BITS)
-            others = np.float32(max(length + 1 - query_size, 0))
-            best = max(best, worth * shape.line_tokens / (shape.line_tokens + others))
+            best = max(best, worth * _brevity(length + 1, query_size, shape))
     return best  # type: ignore[return-value]
+
+
+@inlined
+def _brevity(length: int, query_size: int, shape: Row) -> Any:
+    return shape.line_tokens / (shape.line_tokens + np.float32(max(length - query_size, 0)))
 
 
 @inlined

@@ -21,7 +21,7 @@ def find(
     steps: Array,
     shapes: Array,
     hits: Array,
-    cards: int,
+    cards: bool,
     explain: bool,
     facet_counts: Array,
 ) -> tuple[int, int, Array]:
@@ -114,30 +114,21 @@ def _drain(heap: Array, parts: Array, hits: Array, places: Array) -> None:
             start = 8 * (places[row] & PAGE_MASK) * segment.PAGE_COLUMNS
             facts = i64(parts[places[row] >> PLACE_SHIFT].pages + start)
             hit.canonical, hit.name = facts[segment.CANONICAL], facts[segment.NAME]
+            hit.length = facts[segment.LENGTH]
             for word in range(segment.PAGE_COLUMNS - segment.SKETCH):
                 hit.sketch[word] = facts[segment.SKETCH + word]
         rank.offer(heap[: max(row, 1)], heap[row, SCORE], heap[row, PAGE_ID], heap[row, PLACE])
 
 
 @inner
-def _place_cards(parts: Array, hits: Array, places: Array, cards: int) -> int:
-    """Give room to the cards of the hits that come first with their bonuses."""
+def _place_cards(parts: Array, hits: Array, places: Array, wanted: bool) -> int:
     size = 0
     for row in range(len(hits)):
-        hit = hits[row]
-        ahead = row
-        if row < WINDOW and cards:
-            ahead = 0
-            for other in hits[:WINDOW]:
-                ahead += other.score + other.bonus > hit.score + hit.bonus
-        hit.card_start = size
-        if ahead < cards:
-            offsets, page = (
-                i64(parts[places[row] >> PLACE_SHIFT].card_offsets),
-                places[row] & PAGE_MASK,
-            )
-            size += offsets[page + 1] - offsets[page]
-        hit.card_end = size
+        hits[row].card_start = size
+        if wanted:
+            offsets = i64(parts[places[row] >> PLACE_SHIFT].card_offsets)
+            size += offsets[(places[row] & PAGE_MASK) + 1] - offsets[places[row] & PAGE_MASK]
+        hits[row].card_end = size
     return size
 
 

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from itertools import accumulate
 
 import numpy as np
-import zstandard
 
 from common.messages.search import STEP, Describe, Description
 from slave.index import blocks
@@ -32,7 +31,6 @@ def describe(
     passages.choose_passages(parts, lookups, steps, np.array(ids, np.int64), table, marked)
 
     found, excerpts = [], []
-    decompressor = zstandard.ZstdDecompressor()
     for row, (index, page, first, last, start, end, _, name_block, name) in enumerate(
         table.tolist()
     ):
@@ -44,7 +42,7 @@ def describe(
             if row < len(marked):
                 text = segment.texts.row(page)
                 for block in range(first, last + 1):
-                    pieces = blocks.read(text, block, decompressor)
+                    pieces = blocks.read(text, block)
                     excerpt += pieces[0]
                     if block == name_block:
                         description.anchor, _, description.heading = pieces[name].partition("\n")
