@@ -126,7 +126,7 @@ def test_an_interrupted_folder_read_removes_nothing(cluster, tmp_path):
     env = {"SHOAL_DATA": cluster.data}
     with Process([*SHOAL, "seed", tmp_path], tmp_path / ".log", env) as seed:
         try:
-            cluster.wait_status(lambda status: status["sources"][0]["queued"])
+            cluster.wait_status(lambda status: "queued" in status["sources"][0]["outcomes"])
             seed.signal(signal.SIGTERM)
         finally:
             os.kill(slave, signal.SIGCONT)
