@@ -53,7 +53,7 @@ def _numbers(_context, _option, text):
 @click.option("--minutes", default=30.0, help="The length of 'soak'.")
 @click.option("--shards", default="2,8,32", callback=_numbers, help="Counts for 'fan-out'.")
 def main(parts, cache, sites, **options):
-    """Measure Shoal beside its peers. Without PARTS, all of them run.
+    """Measure Shoal beside its peers. Without PARTS, all run but the long 'soak'.
 
     'bench/run relevance', 'kernels' and 'coverage' run apart, and have their own --help.
     """
@@ -65,7 +65,7 @@ def main(parts, cache, sites, **options):
         # Not the system's temporary folder, which may be in memory.
         work = stack.enter_context(tempfile.TemporaryDirectory(prefix="run-", dir=cache_folder()))
         session = Session(Path(work), stack, sites, **options)
-        for name in parts or PARTS:
+        for name in parts or [name for name in PARTS if name != "soak"]:
             started = time.monotonic()
             try:
                 PARTS[name](session)
