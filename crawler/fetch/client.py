@@ -1,6 +1,5 @@
 """HTTP requests for one source: address guard, credentials, deadlines and size limits."""
 
-import base64
 import ssl
 import time
 from collections.abc import Callable, Iterator
@@ -17,10 +16,11 @@ from urllib3 import BaseHTTPResponse, HTTPConnectionPool, HTTPSConnectionPool, e
 
 from common.addresses import lookup, may_connect, reach_of
 from common.scope import Scope
-from common.source import Secrets, Source
+from common.source import Source
 from common.urls import host_and_port, normalise, origin_of
 from crawler.agent import USER_AGENT
 from crawler.fetch.failures import FetchError, explained
+from crawler.fetch.session import Session, basic
 from crawler.signals import http_date
 
 CONNECTIONS = 6  # To one origin, as browsers have it.
@@ -89,11 +89,11 @@ class Response:
 
 
 class Client:
-    def __init__(self, source: Source, secrets: Secrets) -> None:
-        self._credentials = _credential_headers(secrets)
-        self._proxy = secrets.proxy
+    def __init__(self, source: Source, session: Session) -> None:
+        self._session = session
+        self._proxy = session.proxy
         # Without credentials there is no session to end, or to lose, though there be a proxy.
-        self.source = source if self._credentials else replace(source, sealed=b"")
+        self.source = source if session.has_credentials else replace(source, sealed=b"")
         self._own_origins = {origin_of(source.seed)}
         # A seed's redirect may lead anywhere. Only its own host, under TLS, is the same party.
         for url in source.redirects:
@@ -140,8 +140,8 @@ class Client:
     def _send(self, url: str, extra: dict[str, str]) -> BaseHTTPResponse:
         origin = origin_of(url)
         headers = {"host": origin.partition("://")[2], **_HEADERS, **extra}
-        if origin in self._own_origins:
-            headers |= self._credentials
+        if is_own := origin in self._own_origins:
+            headers = self._session.sign(headers)
         pools = self._pools(origin)
         target = url[len(origin) :]
         if pools[0].proxy and url.startswith("http:"):
@@ -151,7 +151,7 @@ class Client:
         while True:
             pool = pools[0]
             try:
-                return pool.urlopen(
+                raw = pool.urlopen(
                     "GET", target, headers=headers, retries=False, redirect=False,
                     assert_same_host=False, preload_content=False,
                 )  # fmt: skip
@@ -166,6 +166,10 @@ class Client:
                         self._routes.pop(origin, None)
                         raise
                     del pools[0]
+            else:
+                if is_own:
+                    self._session.renew(raw.headers.getlist("set-cookie"))
+                return raw
 
     def _pools(self, origin: str) -> list[HTTPConnectionPool]:
         route = self._routes.get(origin)
@@ -222,25 +226,11 @@ def validators(etag: str | None, modified: str | None) -> dict[str, str]:
     return {name: " ".join(value.split()) for name, value in given.items() if value}
 
 
-def _credential_headers(secrets: Secrets) -> dict[str, str]:
-    headers = {}
-    if secrets.auth:
-        headers["authorization"] = _basic(secrets.auth)
-    if secrets.cookies:
-        headers["cookie"] = secrets.cookies
-    headers |= {name.strip().lower(): value for name, value in secrets.headers.items()}
-    return {name: value.strip().encode().decode("latin-1") for name, value in headers.items()}
-
-
-def _basic(pair: str) -> str:
-    return "Basic " + base64.b64encode(pair.encode()).decode()
-
-
 def _proxy(address: str, options: dict[str, Any]) -> urllib3.ProxyManager:
     parts = urllib3.util.parse_url(address if "://" in address else "http://" + address)
     if not any(map(reach_of, lookup((parts.host or "").strip("[]")))):
         raise FetchError("address", "The proxy is at a link-local or reserved address.")
-    headers = {"proxy-authorization": _basic(unquote(parts.auth))} if parts.auth else {}
+    headers = {"proxy-authorization": basic(unquote(parts.auth))} if parts.auth else {}
     return urllib3.ProxyManager(
         parts._replace(auth=None).url,
         proxy_headers=headers,

@@ -1,4 +1,4 @@
-"""What a crawler keeps from one lease to the next: connections and robots.txt."""
+"""What a crawler keeps from one lease to the next: connections, sessions and robots.txt."""
 
 import time
 from dataclasses import dataclass, field
@@ -12,6 +12,7 @@ from common.urls import origin_of
 from crawler.fetch.client import CONNECTIONS, Client
 from crawler.fetch.failures import FetchError
 from crawler.fetch.robots import Copy, Robots
+from crawler.fetch.session import Session
 
 _MAX_HOSTS = 2000
 _IDLE_SECONDS = 30.0
@@ -30,17 +31,27 @@ class Sites:
     def __init__(self, secret: str) -> None:
         self._secret = secret
         self._clients: dict[int, tuple[float, Source, Client]] = {}
+        # Unlike a client, a session outlasts idle times and rounds: its old cookie is spent.
+        self._sessions: dict[int, tuple[bytes, Session]] = {}
         self._hosts: dict[tuple[int, str, str], Host] = {}  # The least recently used first.
 
     def client(self, source: Source) -> Client:
         _, known, client = self._clients.get(source.id, (0.0, None, None))
         if client is None or known != source:
-            try:
-                client = Client(source, unseal(self._secret, source.sealed))
-            except InvalidError as error:
-                raise FetchError("sign-in", str(error)) from error
+            client = Client(source, self._session(source))
         self._clients[source.id] = time.monotonic(), source, client
         return client
+
+    def _session(self, source: Source) -> Session:
+        sealed, session = self._sessions.pop(source.id, (b"", None))
+        if session is None or sealed != source.sealed:
+            try:
+                session = Session(source.seed, unseal(self._secret, source.sealed))
+            except InvalidError as error:
+                raise FetchError("sign-in", str(error)) from error
+        if source.sealed:
+            self._sessions[source.id] = source.sealed, session
+        return session
 
     def host(self, source: Source, origin: str) -> Host:
         key = source.id, source.seed, origin

@@ -73,14 +73,15 @@ class Judge:
             outcome.page = self._page(job, document, links)
         elif outcome.reason == "needs-javascript" and self.source.rules.render:
             outcome.reason, outcome.detail = "unreadable", "It shows no text, even in a browser."
+        elif outcome.reason == "noindex" and _is_sign_in_form(document):
+            outcome.detail = "It is a sign-in form. Seed the site with --cookie or --auth."
         if self.source.kind == "site":
             text = document.fields.text.encode()
             outcome.text_hash, outcome.gist = _hash(text), _gist(text)
         return outcome
 
     def _reason(self, url: str, document: Document, directives: set[str]) -> str:
-        has_form = document.asks_password and len(document.fields.text) < _SIGN_IN_CHARS
-        if has_form and self.source.sealed:
+        if _is_sign_in_form(document) and self.source.sealed:
             return "sign-in"  # Before noindex, which such forms carry, and which would delete.
         if document.refresh:
             return "moved"
@@ -143,6 +144,10 @@ class Judge:
             fields=pack_part(fields),
             links=packed_links,
         )
+
+
+def _is_sign_in_form(document: Document) -> bool:
+    return document.asks_password and len(document.fields.text) < _SIGN_IN_CHARS
 
 
 def _hash(data: bytes) -> int:

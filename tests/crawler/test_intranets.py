@@ -14,6 +14,8 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
+from common.source import Secrets
+from crawler.fetch.session import Session
 from tests.crawler.support import crawl, found, recrawl, redirect, typed, visit
 from tests.support.needs import need
 from tests.support.site import Site, page
@@ -55,6 +57,45 @@ def test_pages_stay_and_the_source_reports_it_when_the_login_expires(cluster, si
     site.routes = {"/login": FORM, "/portal": FORM, "*": expired}
     assert "sign-in" in recrawl(cluster, site.url)["problem"]
     assert found(cluster, "addax", site) == ["/", "/a"]
+
+
+def test_a_session_cookie_that_the_site_renews_lasts_through_a_recrawl(cluster, site):
+    issued = [0]
+
+    def answer(request):
+        if request.headers["Cookie"] != f"sid={issued[-1]}; team=docs":
+            return FORM
+        issued.append(len(issued))
+        text = page("Wiki", f"oribi {request.path}", ["/a", "/b"])
+        return typed(text, "text/html", **{"Set-Cookie": f"sid={issued[-1]}; Path=/; HttpOnly"})
+
+    site.routes = {"/robots.txt": 404, "/sitemap.xml": 404, "*": answer}
+    crawl(cluster, site.url, cookies="sid=0; team=docs", rate=5)
+    assert found(cluster, "oribi", site) == ["/", "/a", "/b"]
+    assert not recrawl(cluster, site.url)["problem"] and issued[-1] == 6
+
+
+@pytest.mark.parametrize(
+    ("line", "sent"),
+    [
+        ("sid=new", "sid=new"),
+        ("sid=new; path=/wiki/; Max-Age=60; Expires=Thu, 01 Jan 1970 00:00:01 GMT", "sid=new"),
+        ("sid=new; Expires=Fri, 01-Jan-2100 00:00:00 GMT", "sid=new"),
+        ("lang=fr", "sid=old"),
+        ("sid=new; Path=/shop", "sid=old"),
+        ("sid=deleted; Max-Age=0", "sid=old"),
+        ("sid=deleted; expires=Thu, 01-Jan-1970 00:00:01 GMT", "sid=old"),
+    ],
+)
+def test_only_a_live_cookie_of_the_seeds_own_replaces_the_one_given(line, sent):
+    session = Session("https://corp.test/wiki/", Secrets(headers={"Cookie": "sid=old"}))
+    session.renew([line])
+    assert session.sign({"cookie": "gate=1"}) == {"cookie": "gate=1; " + sent}
+
+
+def test_a_seed_that_shows_only_a_sign_in_form_asks_for_credentials(cluster, site):
+    site.routes = {"/": FORM}
+    assert "--cookie" in crawl(cluster, site.url)["problem"]
 
 
 def test_a_proxy_carries_the_crawl_and_credentials_go_to_the_seeds_origin_alone(cluster, site):
