@@ -22,6 +22,8 @@ def main_fields(
 ) -> Fields:
     """Read the text of a tree whose links are marked. The tree is spoilt afterwards."""
     root = furniture.main_part(body, claims)
+    if root is body:
+        _drop_site_name(headings)
     anchors = [_anchor(node) for node in headings]
     for number, node in enumerate(headings):
         node.insert_before(f"{_CUT}{number}{_CUT}")
@@ -48,6 +50,15 @@ def main_fields(
     linked = " ".join(furniture.linked_text("".join(texts)).split())
     fields.linked_chars = min(len(fields.text), len(linked))
     return fields
+
+
+def _drop_site_name(headings: list[LexborNode]) -> None:
+    """Of two opening `<h1>`, one that is a link is the site's banner, and the other the title."""
+    if [node.tag for node in headings[:2]] == ["h1", "h1"]:
+        first, second = (node.text().strip() for node in headings[:2])
+        is_link = first.startswith(OWN_LINK) and first.find(LINK_END) == len(first) - 1
+        if is_link and OWN_LINK not in second and not headings[0].css_first("a[href*='#']"):
+            headings[0].decompose(recursive=False)
 
 
 def _anchor(heading: LexborNode) -> str:

@@ -46,6 +46,8 @@ def claim_of(tag: str, attributes: dict[str, str | None]) -> str:
     """Say what an element claims to be: a landmark, a "hint" or "weak hint" of one, or ""."""
     if role := _ROLES.get(attributes.get("role") or ""):
         return role
+    if tag == "button" and attributes.get("type") == "submit":
+        return "nav"  # Such as a wiki's "Edit" under each section.
     if tag == "button" or "hidden" in attributes:
         # An accordion's questions and a tab's panel are content.
         is_content = "aria-expanded" in attributes or attributes.get("role") == "tabpanel"

@@ -35,6 +35,8 @@ _PLACEHOLDER = re.compile(
     re.I,
 )
 _PERMALINK_MARKS = frozenset(("¶", "#", "§", "🔗", "⚓", "\uf0c1", "\u200b", "∞", "link"))
+# What Sphinx and wikis put beside a heading. Such a link is followed, but is not text.
+_TOOL_LABELS = frozenset(("[source]", "[docs]", "[edit]", "[源代码]", "[文档]", "[编辑]"))
 _ELSEWHERE = ("http", "//", "mailto:")
 _PAGE_RELATIONS = frozenset(
     ("canonical", "next", "prev", "up", "first", "last", "home", "index", "contents", "search")
@@ -129,6 +131,11 @@ def _inside(node: LexborNode, tag: str) -> bool:
     return parent is not None
 
 
+def _is_edit_tab(node: LexborNode) -> bool:
+    """MediaWiki writes `[edit]` within each heading, with the brackets outside the link."""
+    return node.tag == "span" and "editsection" in (node.attrs.get("class") or "")
+
+
 def _read_meta(nodes: list[LexborNode], resolver: Resolver, url: str, document: Document) -> int:
     """Note the robots rules and any refresh. Return the date that the page gives, or 0."""
     date = 0
@@ -185,12 +192,16 @@ def _read_links(tree: LexborHTMLParser, resolver: Resolver, document: Document) 
         attributes = node.attributes
         href = attributes.get("href") or ""
         text = node.text_lexbor()
-        if "#" in href and text.strip() in _PERMALINK_MARKS and (href[0] == "#" or len(text) < 4):
+        if text in _TOOL_LABELS or (
+            "#" in href and text.strip() in _PERMALINK_MARKS and (href[0] == "#" or len(text) < 4)
+        ):
             node.decompose(recursive=False)
             text = ""
         else:
             node.insert_before(OTHER_LINK if href.startswith(_ELSEWHERE) else OWN_LINK)
             node.insert_after(LINK_END)
+            if "section=" in href and (holder := node.parent) and _is_edit_tab(holder):
+                holder.decompose(recursive=False)
         if not (target := resolve(href)):
             continue
         if "rel" in attributes and "nofollow" in (attributes["rel"] or "").lower():

@@ -67,21 +67,29 @@ def segments(cluster):
     return set(ids)
 
 
-def pdf(*pages):
+def pdf(*pages, bookmarks=()):
+    """A line that starts with `#` is set large. A bookmark is a title and a page's index."""
     count = len(pages)
     kids = " ".join(f"{4 + 2 * number} 0 R" for number in range(count))
     objects = [
-        "<</Type/Catalog/Pages 2 0 R>>",
+        f"<</Type/Catalog/Pages 2 0 R/Outlines<</First {4 + 2 * count} 0 R>>>>",
         f"<</Type/Pages/Count {count}/Kids[{kids}]>>",
         "<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>",
     ]
     for number, text in enumerate(pages):
-        stream = f"BT /F 12 Tf 50 700 Td ({text}) Tj ET"
+        lines = (
+            f"/F {24 if line[0] == '#' else 12} Tf 0 -30 Td ({line.lstrip('#')}) Tj"
+            for line in text.splitlines()
+        )
+        stream = f"BT 50 730 Td {' '.join(lines)} ET"
         objects += [
             "<</Type/Page/Parent 2 0 R/MediaBox[0 0 600 800]"
             f"/Resources<</Font<</F 3 0 R>>>>/Contents {5 + 2 * number} 0 R>>",
             f"<</Length {len(stream)}>>stream\n{stream}\nendstream",
         ]
+    for title, index in bookmarks:
+        following = len(objects) + 2
+        objects.append(f"<</Title({title})/Dest[{4 + 2 * index} 0 R/Fit]/Next {following} 0 R>>")
     body = "".join(f"{n} 0 obj\n{text}\nendobj\n" for n, text in enumerate(objects, 1))
     return f"%PDF-1.4\n{body}trailer\n<</Root 1 0 R>>\n%%EOF".encode()
 

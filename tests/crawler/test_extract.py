@@ -181,6 +181,35 @@ def test_each_page_of_a_pdf_is_a_section():
     assert sections(fields) == [("Page 1", 1, "page=1"), ("Page 3", 1, "page=3")]
 
 
+def test_a_pdf_without_a_title_takes_its_largest_type_and_keeps_its_name():
+    body = support.pdf("Draft\n#Gliding for\n#beginners\nBy the club")
+    assert extract(body, "http://a/g.pdf", "").fields.title == "Gliding for beginners (g.pdf)"
+
+
+def test_a_pdfs_bookmarks_are_headings_and_its_table_of_contents_is_left_out():
+    pages = "1.1 Winches . . . . . . 2\nTea ....... 3", "Winches\nOn.\n1.1 Winches\nNon-\nStop use"
+    marks = [("Winches", 1), ("Not printed", 1), (r"\376\377\330\000", 0)]
+    fields = extract(support.pdf(*pages, bookmarks=marks), "http://a/g.pdf", "").fields
+    assert (fields.title, fields.text) == ("g.pdf", "Tea 3\nWinches On.\n1.1 Winches\nNon-Stop use")
+    assert sections(fields)[1:] == [("Page 2", 1, "page=2"), ("1.1 Winches", 2, "page=2")]
+
+
+@pytest.mark.parametrize(
+    "markup",
+    [
+        '<div id=hd><h1><a href="../">Acme manual</a></h1></div><h1>Leave</h1>25 days',
+        '<main><h1>Leave</h1>25 days<form><button type="submit">Edit</button></form></main>',
+        '<h1>Leave<a href="code.html#leave"><span>[source]</span></a></h1>25 days',
+        '<h1>Leave<span class="mw-editsection"><span>[</span><a href="?action=edit&section=1">'
+        "edit</a><span>]</span></span></h1>25 days",
+        '<h1><a href="leave.html">Leave</a></h1>25 days',
+    ],
+    ids=["site name", "edit button", "source link", "edit link", "linked title"],
+)
+def test_a_sites_name_and_the_tools_beside_a_heading_are_not_text(markup):
+    assert read(markup).fields.text == "Leave\n25 days"
+
+
 @pytest.mark.parametrize(
     ("kind", "title", "text"),
     [
