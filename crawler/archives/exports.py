@@ -38,6 +38,8 @@ def write_export(path: Path, format: str, pages: Iterable[Page]) -> int:
                 _write_repository(draft, counted())
             else:
                 _write_file(draft, format, counted())
+            # Its pages may come from behind a sign-in.
+            draft.chmod(0o700 if draft.is_dir() else 0o600)
             os.replace(draft, path)
     except OSError as error:
         raise InvalidError(

@@ -22,9 +22,14 @@ from crawler.problems import Problems
 
 
 def read_warc(stream: BufferedReader, problems: Problems) -> Iterator[Item]:
-    number = 0
-    # A full `read` that meets the broken end of a gzip file drops the good bytes before it.
-    pieces = SimpleNamespace(read=stream.read1)
+    def read(size: int) -> bytes:
+        try:
+            # A full `read` that meets the broken end of a gzip file drops the good bytes before it.
+            return stream.read1(size)
+        except EOFError as error:  # warcio would take it for the proper end.
+            raise OSError(str(error)) from error
+
+    number, pieces = 0, SimpleNamespace(read=read)
     try:
         for number, record in enumerate(WARCIterator(pieces), 1):
             try:

@@ -64,7 +64,7 @@ class Response:
     def read(self, limit: int, when_large: Callable[[], object] = bool) -> bytes:
         """Read the body, stopping soon after `limit` bytes. `when_large` may wait for room."""
         chunks, size, started = [], 0, time.monotonic()
-        while size <= limit and not self._raw.closed:
+        while size <= limit:
             allowed = min(BODY_SECONDS + size / BYTES_A_SECOND, LONGEST_BODY_SECONDS)
             late = FetchError("too-slow", f"Only {size:,} bytes came in {allowed:.0f} seconds.")
             with gevent.Timeout(max(0.01, started + allowed - time.monotonic()), late):
@@ -72,7 +72,8 @@ class Response:
             if not chunk:
                 break
             chunks.append(chunk)
-            if size <= LARGE_BYTES < (size := size + len(chunk)):
+            size += len(chunk)
+            if size - len(chunk) <= LARGE_BYTES < size:
                 waited_from = time.monotonic()
                 when_large()
                 started += time.monotonic() - waited_from
@@ -81,7 +82,7 @@ class Response:
     def close(self) -> None:
         # The short body of a redirect or an error is read, so that the connection can be kept.
         left = getattr(self._raw, "length_remaining", None)
-        if not self._raw.closed and left is not None and left < 4096:
+        if not (self._raw.closed or self._raw.tell()) and left is not None and left < 4096:
             with suppress(exceptions.HTTPError), gevent.Timeout(0.2, False):
                 self._raw.read(4096, decode_content=False)
         self._raw.close()

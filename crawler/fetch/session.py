@@ -1,11 +1,14 @@
 """A source's credentials as request headers, kept up to date as the site renews its cookies."""
 
 import base64
+import re
 import time
 
 from common.source import Secrets
 from common.urls import origin_of
 from crawler.signals import http_date
+
+_HEADER_NAME = re.compile(r"^\s*cookie\s*:", re.I)  # A browser's tools copy it with the value.
 
 
 class Session:
@@ -18,7 +21,8 @@ class Session:
         self.proxy = secrets.proxy
         self._seed_path = seed[len(origin_of(seed)) :]
         given = {name.strip().lower(): value for name, value in secrets.headers.items()}
-        cookies = _as_sent(f"{secrets.cookies};{given.pop('cookie', '')}").split(";")
+        typed = _HEADER_NAME.sub("", secrets.cookies)
+        cookies = _as_sent(f"{typed};{given.pop('cookie', '')}").split(";")
         self._cookies = {_name(pair): pair.strip(" ") for pair in cookies if pair.strip(" ")}
         self._headers = {"authorization": basic(secrets.auth)} if secrets.auth else {}
         self._headers |= {name: _as_sent(value) for name, value in given.items()}

@@ -21,7 +21,7 @@ from crawler.extract import extract, file_name
 from crawler.extract.document import Document
 from crawler.extract.formats import is_media
 from crawler.extract.plain import read_record
-from crawler.extract.sitemaps import read_sitemap
+from crawler.extract.sitemaps import MAX_ENTRIES, MAX_SITEMAP_BYTES, read_sitemap
 from crawler.pool.jobs import TITLE_HEADER, Job
 from crawler.signals import SIGN_OUT_TEXT, http_date, robots_directives
 
@@ -61,9 +61,12 @@ class Judge:
         if "nofollow" in directives:
             document.shunned |= dict.fromkeys((url for url, _ in document.links), "nofollow")
             document.links, document.related = [], []
-        links = [link for link in dict.fromkeys(document.links) if link[0] != job.url][:MAX_LINKS]
+        links = [link for link in dict.fromkeys(document.links) if link[0] != job.url]
 
         outcome = Outcome(job.url, self._reason(job.url, document, directives))
+        if len(links) > MAX_LINKS:
+            outcome.detail = f"Only the first {MAX_LINKS:,} of its {len(links):,} links were taken."
+            del links[MAX_LINKS:]
         if outcome.reason == "moved":
             outcome.target, outcome.detail = document.refresh, "By a meta refresh."
         elif self.source.kind == "site" and outcome.reason != "sign-in":
@@ -108,10 +111,13 @@ class Judge:
         out.refused = [(url, reason) for url, reason in reasons.items() if reason]
 
     def _sitemap(self, job: Job) -> Outcome:
-        pages, sitemaps = read_sitemap(job.body, job.url)
+        pages, sitemaps, is_cut = read_sitemap(job.body, job.url)
         if not pages and not sitemaps:
             return Outcome(job.url, "no-sitemap", "It lists no URLs.")
         outcome = Outcome(job.url, "sitemap")
+        if is_cut:
+            limits = f"{MAX_ENTRIES:,} URLs or {MAX_SITEMAP_BYTES >> 20} MiB"
+            outcome.detail = f"It was read only up to the limit of {limits}. Split it."
         outcome.sitemaps = [url for url in sitemaps if self._scope.admits_sitemap(url)]
         self._sort_links(outcome, [(url, "") for url in pages], {})
         return outcome

@@ -6,9 +6,12 @@ from html import escape
 
 import pytest
 
+from common.source import Rules, Source
 from common.urls import url_id
 from crawler.extract import extract
 from crawler.extract.sitemaps import read_sitemap
+from crawler.pool.jobs import Job
+from crawler.pool.outcomes import Judge
 from crawler.signals import leads_to_sign_in, robots_directives
 from tests.crawler import support
 
@@ -229,9 +232,23 @@ def test_sitemaps_are_read_in_every_form():
     urls = ["http://a/1?a=1&b=2&copy=3", "http://a/2"]
     listing = f"\ufeff\n<?xml version='1.0'?><urlset>{entries}<image:loc>/i</image:loc>".encode()
     for body in (listing, gzip.compress(listing), "\r\n".join(urls).encode()):
-        assert read_sitemap(body, "http://a/map") == (urls, [])
-    assert read_sitemap(f"<sitemapindex>{entries}".encode(), "http://a/map") == ([], urls)
-    assert read_sitemap(b"<html>\nhttp://a/not-found", "http://a/map") == ([], [])
+        assert read_sitemap(body, "http://a/map") == (urls, [], False)
+    assert read_sitemap(f"<sitemapindex>{entries}".encode(), "http://a/map") == ([], urls, False)
+    assert read_sitemap(b"<html>\nhttp://a/not-found", "http://a/map") == ([], [], False)
+
+
+def test_what_a_limit_cuts_from_a_sitemap_or_a_page_is_reported():
+    judge = Judge(Source(1, "site", "http://a/", Rules()))
+    urls = [f"http://a/{number}" for number in range(50_001)]
+    long = gzip.compress(b"http://a/0\n" + b" " * ((50 << 20) - 22) + b"http://a/halved\n", 1)
+    markup = "".join(f"<a href={url}></a>" for url in urls).encode()
+    for job, taken in [
+        (Job("http://a/map", {}, "\n".join(urls).encode(), sitemap=True), 50_000),
+        (Job("http://a/map", {}, long, sitemap=True), 1),
+        (Job("http://a/", {}, markup), 50_000),
+    ]:
+        outcome = judge.outcome(job)
+        assert outcome.links == urls[:taken] and "50,000" in outcome.detail
 
 
 @pytest.mark.parametrize(

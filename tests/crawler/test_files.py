@@ -164,6 +164,7 @@ def pages(tmp_path_factory):
 )
 def test_an_export_imports_to_the_same_pages(tmp_path, pages, name, format):
     assert write_export(tmp_path / name, format, (o.page for o in pages.values())) == 6
+    assert (tmp_path / name).stat().st_mode & 0o077 == 0
     reader = ImportReader(tmp_path / name)
     assert contents(outcomes_of(reader)) == contents(pages)
     assert (reader.problems, reader.complete) == ([], True)

@@ -93,6 +93,11 @@ def test_only_a_live_cookie_of_the_seeds_own_replaces_the_one_given(line, sent):
     assert session.sign({"cookie": "gate=1"}) == {"cookie": "gate=1; " + sent}
 
 
+def test_cookies_may_be_pasted_with_their_headers_name():
+    session = Session("https://corp.test/", Secrets(cookies="Cookie: a=1;b=2; "))
+    assert session.sign({}) == {"cookie": "a=1; b=2"}
+
+
 def test_a_seed_that_shows_only_a_sign_in_form_asks_for_credentials(cluster, site):
     site.routes = {"/": FORM}
     assert "--cookie" in crawl(cluster, site.url)["problem"]
