@@ -4,6 +4,8 @@ import base64
 import hmac
 from typing import TYPE_CHECKING
 
+from msgspec.structs import asdict, replace
+
 from common.codec import pack, unpack
 from common.errors import InvalidError
 from common.source import Secrets
@@ -32,6 +34,18 @@ def unseal(secret: str, sealed: bytes) -> Secrets:
             "The source's credentials were stored under another cluster secret. "
             "Seed it again with its credentials."
         ) from error
+
+
+def renewed(secret: str, old: bytes, new: bytes) -> bytes:
+    """Take the new secrets, and keep each old one that they leave out."""
+    if not old or not new:
+        return new or old
+    try:
+        kept = unseal(secret, old)
+    except InvalidError:
+        return new  # The old ones came with a backup of another cluster.
+    given = {name: value for name, value in asdict(unseal(secret, new)).items() if value}
+    return seal(secret, replace(kept, **given))
 
 
 def _cipher(secret: str) -> "Fernet":

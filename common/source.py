@@ -8,7 +8,7 @@ MAX_REDIRECTS = 10  # In one chain.
 
 Kind = Literal["site", "folder", "import"]
 Reach = Literal["public", "private", "loopback"]
-Globs = Annotated[list[Annotated[str, Meta(max_length=1000)]], Meta(max_length=200)]
+Globs = Annotated[list[Annotated[str, Meta(max_length=300)]], Meta(max_length=200)]
 
 
 class Rules(Struct, forbid_unknown_fields=True):

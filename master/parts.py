@@ -43,7 +43,9 @@ class Master:
         queues = Queues(self.sources, frontier)
         self.dispatcher = Dispatcher(self.sources, queues, self.shards)
         self.rounds = Rounds(self.sources, queues, self.dispatcher, self.shards, self.upkeep)
-        self.orders = Orders(self.sources, self.dispatcher, self.rounds, self.shards)
+        self.orders = Orders(
+            self.sources, self.dispatcher, self.rounds, self.shards, settings.secret
+        )
         data = Path(settings.data)
         self.searching = Searching(catalog, self.shards, data, settings.query_log_days)
         self.analyst = Analyst(self.sources, self.shards, self.searching.searcher)

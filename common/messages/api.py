@@ -190,7 +190,7 @@ class AddSite(Request[SourceStatus]):
     seed: str
     reach: Reach
     rules: Rules
-    sealed: bytes = b""  # Empty keeps those that the source has.
+    sealed: bytes = b""  # Those that it leaves out stay as the source has them.
     credentials: bool = False  # Turns the sign-in requirement on.
 
 

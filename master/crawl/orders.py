@@ -10,6 +10,7 @@ from common.errors import ConflictError, InvalidError, NotFoundError, Unavailabl
 from common.messages.api import AddSite, Pause, Recrawl, SourceStatus
 from common.messages.transfer import BeginReading, FinishReading, Reading, Upload
 from common.scope import Scope
+from common.secret import renewed
 from common.source import Source
 from common.urls import normalise, url_id
 from master.cluster.shards import Shards
@@ -26,10 +27,10 @@ _REMOVAL_PATIENCE_SECONDS = 5.0
 
 class Orders:
     def __init__(
-        self, sources: Sources, dispatcher: Dispatcher, rounds: Rounds, shards: Shards
+        self, sources: Sources, dispatcher: Dispatcher, rounds: Rounds, shards: Shards, secret: str
     ) -> None:
         self._sources, self._dispatcher = sources, dispatcher
-        self._rounds, self._shards = rounds, shards
+        self._rounds, self._shards, self._secret = rounds, shards, secret
 
     def find(self, name: str) -> Crawl:
         """Return the source with this id or seed, as typed."""
@@ -53,11 +54,15 @@ class Orders:
         with self._rounds.steering:
             crawl = self._existing(new)
             if crawl is None:
-                return self._create(new, [Row(url_id(new.seed), url=new.seed)]).status()
+                seed = Row(url_id(new.seed), url=new.seed)
+                return self._create(Record(new, signs_in=request.credentials), [seed]).status()
             old = crawl.source
-            source = replace(old, rules=new.rules, reach=new.reach, sealed=new.sealed or old.sealed)
+            sealed = renewed(self._secret, old.sealed, new.sealed)
+            source = replace(old, rules=new.rules, reach=new.reach, sealed=sealed)
             changed = crawl.record.new_rules or new.rules != old.rules
-            self._rounds.start(crawl, Record(source, new_rules=changed), revive=True)
+            signs_in = request.credentials or crawl.record.signs_in
+            record = Record(source, new_rules=changed, signs_in=signs_in)
+            self._rounds.start(crawl, record, revive=True)
             return crawl.status()
 
     def pause(self, request: Pause) -> None:
@@ -104,7 +109,7 @@ class Orders:
                 source = replace(new, id=crawl.source.id, round=crawl.source.round + 1)
                 self._sources.update(crawl, record=Record(source, whole_round=False))
             else:
-                crawl = self._create(new, [])
+                crawl = self._create(Record(new), [])
             reading = Reading(crawl.source.id, crawl.source.round)
             self._being_read(reading)
             return reading
@@ -141,9 +146,10 @@ class Orders:
                     return crawl
         return None
 
-    def _create(self, source: Source, rows: list[Row]) -> Crawl:
+    def _create(self, record: Record, rows: list[Row]) -> Crawl:
         with self._sources.locked():
-            return self._sources.create(Record(replace(source, id=self._sources.next_id())), rows)
+            source = replace(record.source, id=self._sources.next_id())
+            return self._sources.create(replace(record, source=source), rows)
 
     def _revisit(self, crawl: Crawl) -> None:
         if crawl.source.kind != "site":

@@ -29,6 +29,7 @@ class Record(Struct, frozen=True):
     whole_round: bool = True  # False for a visit to the pages that are due, or a partial listing.
     new_rules: bool = False  # In this round, pages that fall out of scope go.
     confirmed: bool = False  # The operator lets this round's removals go ahead.
+    signs_in: bool = False  # Its secrets are more than a proxy.
 
 
 class Crawl:
@@ -91,7 +92,7 @@ class Crawl:
             outcomes=dict((+outcomes).most_common()),
             problem=self.problem,
             rules=source.rules,
-            has_credentials=bool(source.sealed),
+            has_credentials=record.signs_in,
         )
 
 

@@ -106,6 +106,15 @@ def test_signed_in_text_does_not_outlive_its_source_in_a_shared_page(cluster, si
     assert cluster.search("welcome")["total"] == 1
 
 
+def test_seeding_again_with_one_secret_keeps_the_others(cluster, site):
+    site.routes = hub(1)
+    crawl(cluster, site, auth="me:word")
+    (source,) = crawl(cluster, site, cookies="theme=dark")["sources"]
+    assert source["has_credentials"]
+    assert site.requests[-1].headers["Cookie"] == "theme=dark"
+    assert site.requests[-1].headers["Authorization"].startswith("Basic ")
+
+
 def test_a_page_limit_turns_the_rest_down_without_fetching_it(cluster, site):
     site.routes = hub(5000)
     status = crawl(cluster, site, max_pages=10)

@@ -35,7 +35,7 @@ def make(version):
             cluster.cli("backup", HERE / f"{version}.backup")
         with zipfile.ZipFile(HERE / f"{version}.zip", "x", zipfile.ZIP_DEFLATED) as archive:
             for path in sorted(cluster.data.iterdir()):
-                if path.is_file() and path.name not in ("token", "secret"):
+                if ".sqlite" in path.name or path.name == "up.json":
                     archive.write(path, path.name)
 
 
