@@ -33,7 +33,6 @@ _HTTP_PROBLEMS = {
     400: "The request was cut short, or is malformed.",
     404: "There is nothing at this address.",
     405: "This address does not take that method.",
-    413: "The request's body is over the size limit.",
 }
 
 log = logging.getLogger(__name__)
@@ -75,6 +74,9 @@ def _explain(error: Exception) -> AnyResponse:
     elif isinstance(error, HTTPException):
         status = error.code or 500
         message = _HTTP_PROBLEMS.get(status, error.name)
+        if status == 413:
+            limit = (request.max_content_length or 0) >> 10
+            message = f"The request's body is over {limit:,} KiB. Send less at a time."
         headers = [header for header in error.get_headers() if header[0] != "Content-Type"]
     else:
         log.error("Failed to answer %s %s.", request.method, request.url_rule, exc_info=error)

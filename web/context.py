@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import TypeVar
 
 from flask import current_app, request
+from gevent.lock import Semaphore
 
 from common.errors import DeniedError
 from common.messages import Request
@@ -18,6 +19,7 @@ from web.stored.renderer import Renderer
 
 R = TypeVar("R")
 MAX_ADMIN_BYTES = 8 << 20
+MAX_OPEN_PAGES = 8  # Each can be tens of megabytes, and anyone may ask for it.
 CALLER = "shoal.caller"  # The key under which the gate leaves the caller in the environ.
 
 
@@ -28,6 +30,7 @@ class Context:
         self.figures = figures
         self.access = Access(settings, limits)
         self.renderer = Renderer()
+        self.open_pages = Semaphore(MAX_OPEN_PAGES)
 
     def connect(self) -> None:
         """Each worker process needs a link of its own."""

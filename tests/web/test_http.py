@@ -89,7 +89,15 @@ def test_bad_requests_get_a_reason(cluster, data, status):
 @pytest.mark.parametrize(("path", "size"), [("sources", 9 << 20), ("transfer/Restore", 129 << 20)])
 def test_an_oversized_body_is_refused_unread(cluster, path, size):
     head = admin_head(cluster, f"POST /api/{path} HTTP/1.1", f"Content-Length: {size}")
-    assert exchange(cluster, head)[0] == 413
+    status, reply = exchange(cluster, head)
+    assert status == 413
+    assert f"over {(size >> 10) - 1024:,} KiB" in reply["error"]
+
+
+@pytest.mark.parametrize(("size", "status"), [(32 << 10, 200), ((32 << 10) + 1, 431)])
+def test_a_head_may_reach_its_limit_and_no_more(cluster, size, status):
+    head = b"GET /healthz HTTP/1.1\r\nX-Padding: ".ljust(size - 4, b"a") + b"\r\n\r\n"
+    assert exchange(cluster, head)[0] == status
 
 
 def test_an_oversized_chunked_body_is_refused_not_cut_short(cluster):

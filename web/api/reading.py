@@ -1,5 +1,7 @@
 """Routes that change nothing. Anyone may call them, unless the cluster requires a sign-in."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Annotated
 
 from flask import Response, url_for
@@ -14,6 +16,8 @@ from web.api.operations import blueprint, operation
 from web.api.search import QueryText
 from web.context import ask, caller, context
 from web.metrics import exposition
+
+QUEUE_SECONDS = 10
 
 PageId = Annotated[str, Meta(pattern="^[0-7][0-9a-f]{15}$", description="A hit's `id`.")]
 
@@ -77,8 +81,8 @@ def suggest(query: SuggestQuery) -> Suggestions:
 @operation("GET", "/api/pages/{id}", admin=False)
 def page_text(id: PageId) -> PageText:
     """Read a page's text and sections."""
-    page = read_page(id)
-    fields = offload(unpack_part, page.fields, Fields)
+    with open_page(id) as page:
+        fields = offload(unpack_part, page.fields, Fields)
     sections = [
         PageSection(
             fields.text[section.start : section.end] or section.label,
@@ -117,5 +121,12 @@ def metrics() -> Response:
     return Response(text, content_type="text/plain; version=0.0.4; charset=utf-8")
 
 
-def read_page(id: str) -> Page:
-    return context().bulk_link.call(ReadPage(parse_id(id), caller().signed_in))
+@contextmanager
+def open_page(id: str) -> Iterator[Page]:
+    turns = context().open_pages
+    if not turns.acquire(timeout=QUEUE_SECONDS):
+        raise UnavailableError("Too many stored pages are being opened. Try again.")
+    try:
+        yield context().bulk_link.call(ReadPage(parse_id(id), caller().signed_in))
+    finally:
+        turns.release()

@@ -14,7 +14,6 @@ from common.page import Page
 from web.stored.copy import Copy, read_frame, write_frame
 
 RENDER_SECONDS = 4
-QUEUE_SECONDS = 10
 IDLE_SECONDS = 120  # Then the child ends, and gives its memory back.
 
 
@@ -26,14 +25,10 @@ class Renderer:
 
     def render(self, page: Page) -> Copy:
         """Return the page's own markup if it can be had within limits, or else its text."""
-        if not self._turn.acquire(timeout=QUEUE_SECONDS):
-            raise UnavailableError("Too many stored copies are being opened. Try again.")
-        try:
+        with self._turn:
             self._retirement.kill(block=False)
             copy = self._try(page, text_only=False) or self._try(page, text_only=True)
-        finally:
             self._retirement = gevent.spawn_later(IDLE_SECONDS, self.close)
-            self._turn.release()
         if copy is None:
             raise UnavailableError("This page took too long to show. Try again.")
         return copy

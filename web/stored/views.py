@@ -10,7 +10,7 @@ from common.errors import UnavailableError
 from common.messages.api import MAX_QUERY_CHARS, MarkText
 from common.page import inflate
 from common.tasks import offload
-from web.api.reading import read_page, related
+from web.api.reading import open_page, related
 from web.context import context
 from web.pages.display import crumbs
 
@@ -28,8 +28,8 @@ blueprint = Blueprint("stored", __name__, url_prefix="/copy")
 @blueprint.get("/<id>")
 def show(id: str) -> Response:
     query = request.args.get("q", "")[:MAX_QUERY_CHARS]
-    page = read_page(id)
-    copy = context().renderer.render(page)
+    with open_page(id) as page:
+        copy = context().renderer.render(page)
     marks, around = [], None
     with suppress(UnavailableError):  # The page itself is worth showing without these.
         if query:
@@ -54,11 +54,11 @@ def show(id: str) -> Response:
 @blueprint.get("/<id>/original")
 def original(id: str) -> Response:
     """The bytes as they were crawled, to save. A browser never shows them as this site's."""
-    page = read_page(id)
+    with open_page(id) as page:
+        body = offload(inflate, page.body)
     name = quote(crumbs(page.url.partition("?")[0])[-1], safe="")
     headers = {
         "Content-Disposition": f"attachment; filename*=UTF-8''{name}",
         "Content-Security-Policy": "default-src 'none'; sandbox allow-downloads",
     }
-    body = offload(inflate, page.body)
     return Response(body, mimetype="application/octet-stream", headers=headers)
