@@ -7,11 +7,11 @@ from flask import Blueprint, make_response, redirect, render_template, request, 
 from werkzeug.wrappers import Response
 
 from common.errors import ConflictError, InvalidError, UnavailableError
-from common.messages.api import SourceStatus
+from common.messages.api import SourceStatus, Story
 from common.messages.crawl import REASONS
 from web.api import managing
 from web.api.reading import status
-from web.api.sources import add_source
+from web.api.sources import add_site
 from web.context import context, require_admin
 from web.pages.forms import source_from, tuning_from, tuning_texts
 
@@ -52,7 +52,8 @@ def _left_out(source: SourceStatus) -> list[tuple[str, int, bool]]:
 @blueprint.post("/")
 def add() -> Response:
     try:
-        add_source(source_from(request.form))
+        # Whoever comes to renew a cookie must not lose the scope and the exclusions.
+        add_site(source_from(request.form), keep_rules=True)
     except (InvalidError, ConflictError) as error:
         return make_response(sources(str(error)), error.status)
     return _back(".sources")
@@ -82,13 +83,22 @@ def why() -> str:
         story = managing.why(managing.WhyQuery(url)) if url else None
     except InvalidError as error:
         return render_template("admin/why.html", url=url, problem=str(error))
-    return render_template("admin/why.html", url=url, story=story)
+    removable = story and _removable_alone(story)
+    return render_template("admin/why.html", url=url, story=story, removable=removable)
+
+
+def _removable_alone(story: Story) -> bool:
+    """To remove a seed's address is to remove its source."""
+    return all(source.seed != story.url for source in status().sources)
 
 
 @blueprint.post("/why")
 def remove_page() -> Response:
     url = request.args["url"]
-    managing.remove(managing.Removing(url))
+    story = managing.why(managing.WhyQuery(url))
+    if not _removable_alone(story):
+        raise ConflictError("That would remove a whole source. Do that on the Sources tab.")
+    managing.remove(managing.Removing(story.url))
     return _back(".why", url=url)
 
 

@@ -12,6 +12,10 @@ from web.api.operations import convert
 from web.api.sources import NewSource
 
 _PIN = re.compile(r"\s*=>?\s*(?=(?:https?|file)://)")
+_COMMENT = re.compile(r"^[ \t]*#(?!\w).*", re.M)
+# What spreadsheets and Chinese keyboards part cells with, and Solr's arrow.
+_SEPARATOR = re.compile("[，、;；\t]|=>")
+_SEPARATOR_OR_QUOTED = re.compile(f'("[^"]*")|{_SEPARATOR.pattern}')
 
 
 def source_from(form: Mapping[str, str]) -> NewSource:
@@ -31,26 +35,43 @@ def source_from(form: Mapping[str, str]) -> NewSource:
 
 
 def tuning_from(form: Mapping[str, str]) -> Tuning:
-    synonyms = []
-    for number, line in _lines(re.sub("[，、]", ",", form.get("synonyms", ""))):
-        cells = next(csv.reader([line[: csv.field_size_limit()]], skipinitialspace=True))
-        synonyms.append([cell.strip() for cell in cells if cell.strip()])
-        if len(synonyms[-1]) < 2:
-            raise InvalidError(f"Synonyms, line {number}: give two or more, parted by commas.")
+    def lines(name: str) -> list[tuple[int, str]]:
+        return _lines(_COMMENT.sub("", form.get(name, "").replace("\ufeff", "")))
+
+    synonyms = [group for line in lines("synonyms") if (group := _synonyms(*line))]
     pins: dict[str, list[str]] = {}
-    for number, line in _lines(form.get("pins", "")):
+    for number, line in lines("pins"):
         query, *urls = _PIN.split(" ".join(line.split()), maxsplit=1)
         if not (query and urls):
             raise InvalidError(f"Pins, line {number}: write it as query = https://example.com/a.")
         pins.setdefault(query, []).extend(urls[0].split())
     # A line of jieba's own format goes on with a frequency and a tag.
-    dictionary = [line.split()[0] for _, line in _lines(form.get("dictionary", ""))]
+    dictionary = [line.split()[0] for _, line in lines("dictionary")]
     return convert({"synonyms": synonyms, "pins": pins, "dictionary": dictionary}, Tuning)
+
+
+def _synonyms(number: int, line: str) -> list[str]:
+    def comma(found: re.Match[str]) -> str:
+        if found[0] == "=>":
+            raise InvalidError(f"Synonyms, line {number}: they work both ways, so write a, b.")
+        return found[1] or ","
+
+    try:
+        (cells,) = csv.reader([_SEPARATOR_OR_QUOTED.sub(comma, line)], skipinitialspace=True)
+    except csv.Error as error:
+        raise InvalidError(f"Synonyms, line {number}: {error}.") from error
+    group = [cell.strip() for cell in cells if cell.strip()]
+    if len(group) == 1:
+        raise InvalidError(f"Synonyms, line {number}: give two or more, parted by commas.")
+    return group
 
 
 def tuning_texts(tuning: Tuning) -> dict[str, str]:
     synonyms = io.StringIO()
-    csv.writer(synonyms, lineterminator="\n").writerows(tuning.synonyms)
+    for group in tuning.synonyms:
+        misread = any(_SEPARATOR.search(word) or _COMMENT.match(word) for word in group)
+        quoting: Any = csv.QUOTE_ALL if misread else csv.QUOTE_MINIMAL
+        csv.writer(synonyms, lineterminator="\n", quoting=quoting).writerow(group)
     return {
         "synonyms": synonyms.getvalue(),
         "pins": "".join(f"{query} = {' '.join(urls)}\n" for query, urls in tuning.pins.items()),
