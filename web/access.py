@@ -9,6 +9,7 @@ from wsgiref.types import WSGIEnvironment
 from itsdangerous import BadData, TimestampSigner
 from werkzeug.http import parse_cookie
 
+from common.errors import ShoalError
 from common.secret import derive
 from common.settings import Settings
 from web.limits import Limits
@@ -30,6 +31,8 @@ ADMIN = Caller(signed_in=True, admin=True)
 
 class Access:
     def __init__(self, settings: Settings, limits: Limits) -> None:
+        if settings.read_key and settings.read_key.strip() == settings.token.strip():
+            raise ShoalError("SHOAL_READ_KEY is the admin token. Give readers a key of their own.")
         self._limits = limits
         keys = ((settings.token, ADMIN), (settings.read_key, READER))
         self._keys = [(key.strip().encode(), caller) for key, caller in keys if key.strip()]

@@ -7,6 +7,7 @@ import socket
 import psutil
 import pytest
 
+from cli.ports import free_port
 from tests.support.cluster import run_shoal
 from tests.support.waiting import wait_for
 
@@ -146,3 +147,9 @@ def test_a_port_in_use_is_one_line(cluster, tmp_path):
     assert failed.returncode
     assert "in use" in line
     assert "--port" in line
+
+
+def test_the_admin_token_cannot_serve_as_the_read_key(tmp_path):
+    env = {"SHOAL_TOKEN": "t" * 32, "SHOAL_READ_KEY": "t" * 32, "SHOAL_PORT": free_port()}
+    failed = run_shoal("web", "--data", tmp_path, env=env, check=False, timeout=60)
+    assert "SHOAL_READ_KEY is the admin token" in failed.stderr
