@@ -116,7 +116,7 @@ def score_peer(judged, cluster, peer):
     documents = []
     for page in stored_pages(cluster):
         fields = unpack_part(page.fields, Fields)
-        headings = "\n".join(fields.text[s.start : s.end] for s in fields.sections if s.level)
+        headings = "\n".join(fields.text[s.start : s.end] for s in fields.sections)
         values = (fields.title, headings, fields.text, page.url)
         documents.append(dict(zip(properties, values, strict=True)))
     peer.load(judged.name, {"mappings": {"properties": properties}}, documents)

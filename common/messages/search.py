@@ -74,9 +74,9 @@ class Find(Struct, array_like=True, tag=0):
     steps: bytes
     shape: Annotated[bytes, Meta(min_length=SHAPE.itemsize, max_length=SHAPE.itemsize)]
     depth: Annotated[int, Meta(ge=1, le=MAX_FETCH)]
-    cards: bool  # Whether the hits come with their cards, which saves round two.
-    explain: bool
-    facets: bool
+    cards: bool = False  # Whether the hits come with their cards, which saves round two.
+    explain: bool = False
+    facets: bool = False
 
 
 class Found(Struct, array_like=True):

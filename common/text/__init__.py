@@ -5,4 +5,4 @@ Nothing here imports Numba. A slave compiles the same functions that the master 
 """
 
 # Raise it with any change that gives a text other keys or positions: shards then reindex.
-ANALYSIS_VERSION = 1
+ANALYSIS_VERSION = 2

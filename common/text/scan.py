@@ -15,6 +15,8 @@ JOINED = 2  # As in `a.b`, `a::b` and `a-b`.
 BROKEN = 3  # After a bracket, a bar, a colon or a free-standing dash.
 NEW_LINE = 4
 
+MAX_TOKEN_CHARS = 128  # A longer run of letters is cut into several tokens.
+
 HAN = "\u3005-\u3007\u2e80-\u2fdf\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U000323af"
 KANA = "\u3040-\u30ff\u31f0-\u31ff\uff66-\uff9d"
 HANGUL = "\u1100-\u115f\u3130-\u318f\uac00-\ud7a3"
@@ -64,14 +66,14 @@ def scan(classes: Any, starts: Any, ends: Any, ties: Any) -> int:
             continue
         start = at
         at += 1
-        gap = start - last_end
+        gap, limit = start - last_end, min(size, start + MAX_TOKEN_CHARS)
         if kind == UNSPACED:
-            while at < size and classes[at] == MARK:
+            while at < limit and classes[at] == MARK:
                 at += 1
             if gap == 0 and last_unspaced:
                 tie = PAIRED
         else:
-            while at < size and classes[at] <= MARK:
+            while at < limit and classes[at] <= MARK:
                 at += 1
             sign = classes[start - 1] if gap else SPACE
             doubled = gap >= 2 and classes[start - 2] == sign

@@ -1,8 +1,8 @@
 """The master's side of a query. Shards are reached through a `View`, and nothing else is.
 
-`parse` reads what was typed, `terms` and `plan` weigh it with the `lexicon`'s statistics and
-turn it into steps for the shards, `ranking` merges and folds their answers, and `searcher`
-runs it all. Start there.
+`query` weighs what was typed with the `lexicon`'s statistics and turns it into steps, `rounds`
+sends those to the shards, `ranking` merges and folds their answers, and `searcher` runs it all.
+Start there.
 """
 
 from master.search.lexicon import merge_vocabularies

@@ -39,10 +39,9 @@ class Dictionary:
                 jieba.setLogLevel(logging.CRITICAL)
                 # It would otherwise trust a cache in the shared temporary folder.
                 self._cache_dir.mkdir(0o700, parents=True, exist_ok=True)
-                tokenizer = jieba.Tokenizer()
-                tokenizer.tmp_dir = str(self._cache_dir)
-                tokenizer.initialize()
-                self._tokenizer = tokenizer
+                jieba.dt.tmp_dir = str(self._cache_dir)
+                jieba.dt.initialize()
+                self._tokenizer = jieba.dt
         return self._tokenizer
 
     @cached_property

@@ -7,7 +7,7 @@ from common.text.scan import tokens
 from common.text.words import fold
 from master.search.chinese import HAN_RUN, Cutter
 from master.search.lexicon import Lexicon
-from master.search.parse import FILTERS, parse
+from master.search.query.parse import FILTERS, parse
 
 MAX_SUGGESTIONS = 8
 MAX_CANDIDATES = 300

@@ -3,8 +3,6 @@
 import math
 import warnings
 from collections import Counter
-from functools import cache
-from typing import Any
 
 from common.messages.api import Keyword
 from common.page import Fields
@@ -49,16 +47,9 @@ def _tf_idf(words: list[str], lexicon: Lexicon) -> dict[str, float]:
 
 
 def _text_rank(text: str, cutter: Cutter) -> dict[str, float]:
-    ranked = _ranker(cutter.dictionary.load()).textrank(text, MAX_KEYWORDS, withWeight=True)
-    return {word: weight for word, weight in ranked if weight > 0}
-
-
-@cache
-def _ranker(tokenizer: Any) -> Any:
+    cutter.dictionary.load()
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        import jieba.analyse
-        import jieba.posseg
-    ranker = jieba.analyse.TextRank()
-    ranker.tokenizer = jieba.posseg.POSTokenizer(tokenizer)
-    return ranker
+        from jieba.analyse import textrank
+    ranked = textrank(text, MAX_KEYWORDS, withWeight=True)
+    return {word: weight for word, weight in ranked if weight > 0}

@@ -4,10 +4,9 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from common.codec import pack, unpack
 from common.errors import InvalidError
 from common.messages import api
-from common.messages.search import UNIT, WINDOW, Description, Find, Found
+from common.messages.search import UNIT, WINDOW, Description, Find
 from common.page import Fields
 from common.tasks import offload
 from common.text.words import fold
@@ -18,8 +17,9 @@ from master.search.complete import completions
 from master.search.keywords import keywords_of
 from master.search.lexicon import Lexicon
 from master.search.marks import marks_in
-from master.search.parse import parse
-from master.search.plan import Plan, Planner, Synonyms
+from master.search.query.parse import parse
+from master.search.query.plan import Plan, Planner
+from master.search.query.synonyms import Synonyms
 from master.search.ranking import Ranking
 from master.search.rounds import View
 from master.search.weights import Weights
@@ -66,25 +66,23 @@ class Searcher:
         _check(request)
         planner = self._planner(request.without)
         plan = planner.plan(request.query, request.typing, request.correct)
-        results = self._run(request, request.query, plan, planner.shape, view)
+        results = self._run(request, request.query, plan, view)
         results.suggestion = plan.suggestion
         if plan.suggestion and not results.total and not view.partial:
             respelled = planner.plan(plan.suggestion, request.typing)
-            results = self._run(request, plan.suggestion, respelled, planner.shape, view)
+            results = self._run(request, plan.suggestion, respelled, view)
             if results.total:
                 results.suggestion, results.corrected = plan.suggestion, True
         results.partial = view.partial
         results.took_ms = round(1000 * (time.perf_counter() - started), 3)
         return results
 
-    def _run(
-        self, request: api.Search, query: str, plan: Plan, shape: bytes, view: View
-    ) -> api.Results:
+    def _run(self, request: api.Search, query: str, plan: Plan, view: View) -> api.Results:
         end = request.offset + request.limit
         pins = self._pins.get(_pin_name(query), []) if self._pins else []
         cards = not request.snippets and end <= ONE_ROUND_DEPTH
         depth = max(WINDOW, end + end // 4 + len(pins))
-        asked = Find(plan.steps, shape, depth, cards, request.explain, request.facets)
+        asked = Find(plan.steps, plan.shape, depth, cards, request.explain, request.facets)
         ranking, answers = rounds.find(asked, end + len(pins), view)
 
         # Each entry is a page's id, and its index in the ranking if it has one.
@@ -109,14 +107,10 @@ class Searcher:
 
         def occurs(text: str) -> bool:
             clauses = [clause for group in parse(text) for clause in group]
-            if any(clause.sign or clause.required for clause in clauses):
-                steps = planner.plan(text).steps
-            else:
-                steps = planner.plan(" ".join(f"+{clause.text}" for clause in clauses)).steps
-            replies = view.ask_all(
-                pack(Find(steps, planner.shape, 1, False, False, False))
-            ).values()
-            return bool(steps) and any(unpack(reply, Found).total for reply in replies)
+            if not any(clause.sign or clause.required for clause in clauses):
+                text = " ".join(f"+{clause.text}" for clause in clauses)
+            plan = planner.plan(text)
+            return rounds.find(Find(plan.steps, plan.shape, 1), 0, view)[0].matches > 0
 
         found = completions(query, self._lexicon, self._cutter)
         return found if query.isascii() and query.isalnum() else list(filter(occurs, found))
@@ -131,10 +125,8 @@ class Searcher:
     def similar(
         self, page_id: int, keywords: Sequence[api.Keyword], view: View
     ) -> list[api.PageLink]:
-        planner = self._planner()
-        steps = planner.weighted({word.word: word.weight for word in keywords[:SIMILAR_WORDS]})
-        asked = Find(steps, planner.shape, WINDOW, False, False, False)
-        ranking, _ = rounds.find(asked, SIMILAR_PAGES + 1, view)
+        plan = self._planner().weighted({k.word: k.weight for k in keywords[:SIMILAR_WORDS]})
+        ranking, _ = rounds.find(Find(plan.steps, plan.shape, WINDOW), SIMILAR_PAGES + 1, view)
         others = [
             ranking.ids[leader]
             for leader, copies in ranking.groups.items()

@@ -36,6 +36,6 @@ def warm_up() -> None:
     none = np.zeros(0, np.int64)
     segment = build_segment([Doc(1, 1, "file://shoal/page", Fields("Title", "Text"))])
     snapshot = Snapshot([merge_segments([segment], none)], none, LinkIndex(Overlay()))
-    snapshot.answer(pack(Find(b"", bytes(SHAPE.itemsize), 1, True, False, False)), ALL_SLOTS)
+    snapshot.answer(pack(Find(b"", bytes(SHAPE.itemsize), 1)), ALL_SLOTS)
     snapshot.answer(pack(Describe(b"", [1], [])), ALL_SLOTS)
     snapshot.vocabulary(ALL_SLOTS)

@@ -12,9 +12,9 @@ from common.text import keys, scan
 from common.text.keys import FORM, JOIN, KIND_BITS, STEM, TITLE, WHOLE
 from common.text.scan import BROKEN, DIGIT, JOINED, NEW_LINE, PAIRED
 from common.text.words import index_keys
+from slave.index.columns.postings import IN_TERM, IN_TITLE, Occurrences, number
+from slave.index.columns.ragged import Ragged
 from slave.index.jit import Array, inlined, inner, kernel, offsets_of
-from slave.index.postings import IN_TERM, IN_TITLE, Occurrences, number
-from slave.index.ragged import Ragged
 
 MAX_SPELLING_CHARS = 64  # A longer word is found, but never offered.
 SKETCH_BINS = 2 * SKETCH_BYTES

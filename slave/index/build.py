@@ -10,7 +10,6 @@ from common.page import DEFINED_TERM, Fields, Section
 from common.text import filters
 from common.text.keys import ADDRESS, HASH_BITS, KIND_BITS, PART, STEM, key_of
 from common.text.scan import NEW_LINE
-from slave.index import blocks
 from slave.index.analysis import (
     END,
     FIELD,
@@ -22,9 +21,10 @@ from slave.index.analysis import (
     tokenise,
     words_of,
 )
+from slave.index.columns import blocks
+from slave.index.columns.postings import IN_HEADING, IN_TERM, IN_TITLE, Occurrences, invert
+from slave.index.columns.ragged import Ragged
 from slave.index.jit import Array, offsets_of
-from slave.index.postings import IN_HEADING, IN_TERM, IN_TITLE, Occurrences, invert
-from slave.index.ragged import Ragged
 from slave.index.segment import LENGTH, LINE_BITS, PAGE_COLUMNS, SKETCH, Segment
 
 MAX_HEADING_CHARS = 120  # As a hit shows it.

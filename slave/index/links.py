@@ -5,10 +5,10 @@ import numpy as np
 from common.overlay import Overlay
 from common.text.keys import KIND_BITS, PART, STEM, WHOLE
 from slave.index.analysis import titles_only
+from slave.index.columns.lookup import Lookup
+from slave.index.columns.postings import IN_TITLE, Occurrences, invert
+from slave.index.columns.ragged import Ragged
 from slave.index.jit import Array, offsets_of
-from slave.index.lookup import Lookup
-from slave.index.postings import IN_TITLE, Occurrences, invert
-from slave.index.ragged import Ragged
 
 LINK_AMOUNT = 4  # What a text that one page links with adds to a frequency.
 _TEXTS_AT_ONCE = 50_000

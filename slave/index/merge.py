@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from slave.index.columns.postings import merge_postings
+from slave.index.columns.ragged import Ragged
 from slave.index.jit import Array
-from slave.index.postings import merge_postings
-from slave.index.ragged import Ragged
 from slave.index.segment import MAX_SEGMENT_BYTES, Segment
 
 FAN_IN = 10

@@ -12,10 +12,10 @@ from xxhash import xxh3_64_intdigest
 from common.errors import ShoalError
 from common.messages.search import SKETCH_BYTES
 from common.text import ANALYSIS_VERSION
+from slave.index.columns.lookup import Lookup
+from slave.index.columns.postings import MAX_PAGES, Postings
+from slave.index.columns.ragged import Ragged
 from slave.index.jit import Array
-from slave.index.lookup import Lookup
-from slave.index.postings import MAX_PAGES, Postings
-from slave.index.ragged import Ragged
 
 FORMAT_VERSION = 1
 MAX_SEGMENT_BYTES = 256 << 20
@@ -57,7 +57,7 @@ class Segment:
     facets: Ragged  # See `Found.facets`.
     outlines: Ragged  # int32. The title comes first, as the heading of the text's opening.
     lines: Ragged  # int64: see LINE_BITS.
-    stops: Ragged  # int32; this and `texts` are explained in `slave.index.blocks`.
+    stops: Ragged  # int32; this and `texts` are explained in `slave.index.columns.blocks`.
     texts: Ragged
 
     def __post_init__(self) -> None:

@@ -12,10 +12,10 @@ from common.overlay import in_slots
 from common.tasks import offload
 from common.text import keys
 from common.text.vocabulary import add_up
+from slave.index.columns.lookup import LOOKUP, words_for
+from slave.index.columns.postings import count_pages
 from slave.index.jit import Array, address
 from slave.index.links import LinkIndex
-from slave.index.lookup import LOOKUP, words_for
-from slave.index.postings import count_pages
 from slave.index.query.find import find
 from slave.index.query.lists import PART
 from slave.index.query.snippets import describe

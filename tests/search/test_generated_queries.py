@@ -68,9 +68,10 @@ def test_the_pages_that_match_and_their_counts_are_those_of_brute_force(world):
 def test_scores_and_the_best_pages_are_those_of_brute_force(world):
     layouts, readings, plain = world
     planner = layouts[0].searcher._planner()
-    shape = dict(zip(SHAPE.names, np.frombuffer(planner.shape, SHAPE).item(), strict=True))
     for number, (query, matches) in enumerate(queries(4, 200)):
-        steps = np.frombuffer(planner.plan(query).steps, STEP).tolist()
+        plan = planner.plan(query)
+        steps = np.frombuffer(plan.steps, STEP).tolist()
+        shape = dict(zip(SHAPE.names, np.frombuffer(plan.shape, SHAPE).item(), strict=True))
         shares = {p: plain[p].score(steps, shape) for p in readings if matches(readings[p])}
         first = sorted(shares, key=lambda page: (-sum(shares[page]), page))
         hits = layouts[number % 3].search(query, limit=WINDOW, explain=True, correct=False).hits

@@ -69,6 +69,7 @@ def test_typing_completes_the_last_word_only(index):
     assert sorted(cluster.found("back repl", typing=True)) == ["a", "c"]
     assert cluster.found("replica", typing=True) == ["c", "a"]
     assert cluster.found("repl ", typing=True) == []
+    assert cluster.found("bakcup", typing=True) == ["b"]
 
 
 def test_suggestions_are_the_commonest_words_that_give_hits(index):

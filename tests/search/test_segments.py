@@ -2,7 +2,10 @@
 
 import random
 import struct
+import subprocess
+import sys
 from contextlib import suppress
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -127,6 +130,31 @@ def test_wrong_arrays_under_a_right_checksum_never_crash_the_process(data_dir):
         with suppress(ZstdError, ValueError, IndexError, struct.error):
             LocalCluster([snapshot], data_dir).search('the "index shard" OR 数据', limit=40)
     assert 100 < refused < 400
+
+
+def test_warming_up_leaves_no_kernel_to_compile_during_a_query():
+    script = """
+import gc, pathlib, numba
+from slave.index import *
+from tests.search import generated
+from tests.search.local import *
+
+def compiled():
+    kernels = [o for o in gc.get_objects() if isinstance(o, numba.core.dispatcher.Dispatcher)]
+    return sum(len(kernel.signatures) for kernel in kernels)
+
+warm_up()
+before = compiled()
+pages, overlay, _ = generated.site(1, 50)
+built = [build_segment(docs) for docs in ([], docs_of(pages[:1]), docs_of(pages)[1:])]
+segments = [Segment.unpack(merge_segments(built, np.arange(3)).pack())]
+cluster = LocalCluster([Snapshot(segments, np.arange(9), LinkIndex(overlay), None)], pathlib.Path())
+cluster.searcher.load_lexicon(cluster.lexicon())
+assert cluster.search('"the index" sh*', facets=True, explain=True).hits
+assert cluster.search("the", snippets=False).hits
+assert compiled() == before > 0
+"""
+    subprocess.run([sys.executable, "-c", script], check=True, cwd=Path(__file__).parents[2])
 
 
 def run_policy(sizes, settle):

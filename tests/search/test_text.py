@@ -37,7 +37,7 @@ ALPHABET = "ab Z9_ -+#:.'(|\n数据カﾞ한é\u0301ßİ\u00ad\u200d😀ｱก�
         ("sha256sum", "sha 256"),
         ("Python's C++17 F# API", "python c++ f#"),
         ("to be or not to be", '"to be or not to be"'),
-        ("x" * 5000 + " y", "y"),
+        ("ab" * 300 + " y", "y " + "ab" * 300),
     ],
 )
 def test_each_word_of_the_query_finds_the_text(index, text, query):

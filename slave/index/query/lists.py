@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from slave.index.columns.lookup import SKIP_SHIFT
+from slave.index.columns.postings import read_varint
 from slave.index.jit import Array, Row, count_ones, i64, inlined, inner, u8, u16, u32
-from slave.index.lookup import SKIP_SHIFT
-from slave.index.postings import read_varint
 
 # A segment as a snapshot sees it: its number of pages, and then addresses of arrays.
 PART_ARRAYS = (

@@ -1,8 +1,8 @@
 """Which of a segment's pages match: the steps that choose pages, run on bitmaps."""
 
 from common.messages.search import AND, DATED, LINKS, NOT, OR, PHRASE, PUSH, TEXT
+from slave.index.columns.postings import read_varint
 from slave.index.jit import Array, Row, count_ones, i64, inlined, inner, u8, u16
-from slave.index.postings import read_varint
 from slave.index.query.lists import (
     LINK_INDEX,
     TEXT_INDEX,

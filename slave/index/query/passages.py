@@ -3,7 +3,7 @@
 import numpy as np
 
 from common.messages.search import SHOW
-from slave.index.blocks import BLOCK_STOPS, BLOCK_TOKENS, STOP_TOKENS
+from slave.index.columns.blocks import BLOCK_STOPS, BLOCK_TOKENS, STOP_TOKENS
 from slave.index.jit import Array, Row, i32, i64, inner, kernel
 from slave.index.query.bonus import outline_of, section_at
 from slave.index.query.lists import LIST, TEXT_INDEX, open_list, read_positions
@@ -167,7 +167,7 @@ def _locate(part: Row, page: int, focus: int, passage: Array) -> int:
     opened = section_at(outline, 0, sections, text_start + own_block * BLOCK_TOKENS)
     passage[NAME_BLOCK] = own_block
     passage[NAME] = 1 + section_at(outline, opened, sections, text_start + focus) - opened
-    return first * STOP_TOKENS  # type: ignore[no-any-return]
+    return first * STOP_TOKENS
 
 
 @inner

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from common.messages.search import MAX_WEIGHT, SCORE_LINKS, SCORE_RANK, SCORE_TEXT
-from slave.index import postings as layout
+from slave.index.columns import postings as layout
 from slave.index.jit import Array, Row, f32, i64, inlined, inner, u16
 from slave.index.query.lists import LINK_INDEX, TEXT_INDEX, locate, lowest_bit, open_list
 from slave.index.segment import ID, PAGE_COLUMNS

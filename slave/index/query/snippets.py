@@ -6,8 +6,8 @@ from itertools import accumulate
 import numpy as np
 
 from common.messages.search import STEP, Describe, Description
-from slave.index import blocks
 from slave.index.analysis import Tokens, tokenise
+from slave.index.columns import blocks
 from slave.index.jit import Array, inner, kernel
 from slave.index.query import passages
 from slave.index.query.passages import LEAD_TOKENS, MARKED_TOKENS, MARKED_WITH_NEXT
@@ -15,7 +15,6 @@ from slave.index.segment import Segment
 
 WIDTH = 200  # In Latin letters. A Chinese character is two wide.
 LEAD_WIDTH = 60
-MAX_CHARS = 300  # Even one enormous token is cut here.
 _WIDE = 0x1100
 _SENTENCE_ENDS = tuple(map(ord, ".!?。！？；"))
 _NEWLINE, _SPACE = ord("\n"), ord(" ")
@@ -106,7 +105,7 @@ def _opening(tokens: Tokens, low: int, first: int, focus: int) -> int:
                 opening = at + 1 + (codes[at + 1] == _SPACE)
                 return opening if start - opening <= LEAD_WIDTH else start  # type: ignore[no-any-return]
         if token == first and focus - first < LEAD_TOKENS:
-            return low if start - low <= LEAD_WIDTH else start  # type: ignore[no-any-return]
+            return low if start - low <= LEAD_WIDTH else start
         if focus - token <= LEAD_TOKENS // 2 and (
             codes[start - 1] == _SPACE or codes[start] >= _WIDE
         ):
@@ -116,14 +115,14 @@ def _opening(tokens: Tokens, low: int, first: int, focus: int) -> int:
 
 @inner
 def _close(tokens: Tokens, start: int, high: int, first: int, last: int) -> int:
-    """Return where a snippet has its width, without cutting a token that would fit."""
+    """Return where a snippet has its width, or where the token that it would cut ends."""
     end, width = start, 0
     while end < high and width < WIDTH:
         width += 2 if tokens.codes[end] >= _WIDE else 1
         end += 1
     for token in range(first, last):
         if tokens.starts[token] < end < tokens.ends[token]:
-            end = min(tokens.ends[token] + 0, start + MAX_CHARS)
+            end = tokens.ends[token] + 0
     while end > start and tokens.codes[end - 1] <= _SPACE:
         end -= 1
     return end

@@ -14,7 +14,7 @@ from itertools import accumulate, islice
 
 import zstandard
 
-from slave.index.ragged import Ragged
+from slave.index.columns.ragged import Ragged
 
 STOP_TOKENS = 16
 BLOCK_STOPS = 32

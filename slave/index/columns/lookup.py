@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from slave.index.columns.postings import Postings, read_varint
 from slave.index.jit import Array, address, count_ones, kernel
-from slave.index.postings import Postings, read_varint
 
 SKIP_SHIFT = 2  # Every fourth posting's offset into the positions is kept.
 KEYS_PER_BUCKET = 4

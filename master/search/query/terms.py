@@ -1,5 +1,6 @@
 """What one clause's text asks of a shard: the pages it matches, and the keys that score."""
 
+import functools
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -25,6 +26,10 @@ from master.search.chinese import HAN_RUN, Cutter
 from master.search.lexicon import Lexicon
 from master.search.weights import Weights
 
+CACHED_WORDS = 4096
+CACHED_BYTES = 48  # Of UTF-8. A longer text has many steps, and seldom comes twice.
+CACHED_PREFIXES = 64
+
 PUSH, AND, OR, NOT = (step(code, 0, 0, 0) for code in (op.PUSH, op.AND, op.OR, op.NOT))
 _SCRIPT_RUN = re.compile(f"[{HAN}]+|[^{HAN}]+")
 
@@ -37,7 +42,6 @@ class Terms:
     any_word: bytes = b""  # Matches as words that are not required do.
     phrase: list[tuple[int, int]] = field(default_factory=list)  # Keys and their offsets.
     scores: bytes = b""
-    naming: bytes = b""  # Bonuses that count in a short query, which names what it wants.
     shown: bytes = b""
     near: list[tuple[int, int, int]] = field(default_factory=list)  # Key, weight and offset.
     weight: float = 0.0
@@ -73,10 +77,17 @@ def scoring(code: int, key: int, weight: float) -> bytes:
 
 class Analyser:
     def __init__(self, lexicon: Lexicon, cutter: Cutter, weights: Weights) -> None:
-        self._lexicon, self._cutter, self._weights = lexicon, cutter, weights
+        self._lexicon, self._cutter, self.weights = lexicon, cutter, weights
+        self.shape = weights.shape(lexicon.mean_length)
+        self._word_terms = functools.lru_cache(CACHED_WORDS)(self._analyse)
+        self.completions = functools.lru_cache(CACHED_PREFIXES)(self._complete)
 
     def terms(self, text: str, share: float = 1.0) -> Terms:
-        """Analyse a text. `share` scales all its weights."""
+        """Analyse a text. `share` scales all its weights. The result may be shared."""
+        short = len(text.encode()) <= CACHED_BYTES
+        return self._word_terms(text, share) if short else self._analyse(text, share)
+
+    def _analyse(self, text: str, share: float) -> Terms:
         terms = Terms()
         last_rarity = 0.0
         for run, tie in _runs(text):
@@ -88,12 +99,12 @@ class Analyser:
             if tie == JOINED:
                 key = pair_key(terms.stems[-2], terms.stems[-1], JOIN)
                 terms.scores += scoring(
-                    op.SCORE_TEXT, key, self._weights.joined * (rarity + last_rarity)
+                    op.SCORE_TEXT, key, self.weights.joined * (rarity + last_rarity)
                 )
             last_rarity = rarity
         return terms
 
-    def completions(self, prefix: str, limit: int) -> Terms:
+    def _complete(self, prefix: str, limit: int) -> Terms:
         """Return the terms of the words that start so. They share the rarity of them all."""
         found = self._lexicon.completions(prefix, limit)
         rarity = self._lexicon.rarity(sum(pages for _, pages in found))
@@ -103,7 +114,7 @@ class Analyser:
             if key != own:
                 terms.stems.append(key)
                 terms.any_word += holding(key)
-                self._score(terms, key, rarity * self._weights.completion, 1)
+                self._score(terms, key, rarity * self.weights.completion, 1)
         return terms
 
     def _rarity(self, key: int) -> float:
@@ -112,12 +123,12 @@ class Analyser:
     def _score(self, terms: Terms, key: int, weight: float, width: int) -> None:
         """Score a key on pages and in links. Snippets mark `width` tokens for it."""
         terms.scores += scoring(op.SCORE_TEXT, key, weight)
-        terms.scores += scoring(op.SCORE_LINKS, key, weight * self._weights.anchors)
+        terms.scores += scoring(op.SCORE_LINKS, key, weight * self.weights.anchors)
         if width:
             terms.shown += step(op.SHOW, width, key, int(weight * UNIT) + 1)
 
     def _add_word(self, terms: Terms, token: str, start: int, share: float) -> float:
-        weights, lexicon = self._weights, self._lexicon
+        weights, lexicon = self.weights, self._lexicon
         folded = fold(token)
         key = stem_key(folded)
         pages, as_part = lexicon.pages_with(key), lexicon.pages_with(as_kind(key, PART))
@@ -136,15 +147,15 @@ class Analyser:
         # Dashes are typed on purpose, where an ending often is not.
         if folded.startswith("--"):
             terms.scores += scoring(op.SCORE_TEXT, key_of(folded, FORM), rarity)
-        terms.scores += scoring(op.HAS, as_kind(key, TITLE), rarity * weights.titled)
         signs = [
+            (as_kind(key, TITLE), weights.titled),
             (as_kind(key, ADDRESS), weights.address),
             (opener_key(key), weights.opener),
             (key_of(folded, FORM), weights.form),
         ]
         if cased := capitals(token):
             signs.append((key_of(cased, FORM), weights.capitals))
-        terms.naming += b"".join([scoring(op.HAS, sign, rarity * gain) for sign, gain in signs])
+        terms.scores += b"".join([scoring(op.HAS, sign, rarity * gain) for sign, gain in signs])
         pieces = [stem_key(piece) for piece in split(token)]
         if len(pieces) > 1 or (pieces and "_" in folded):
             terms.any_word += all_of([holding(piece) for piece in pieces])
@@ -156,7 +167,7 @@ class Analyser:
 
     def _add_unspaced(self, terms: Terms, chars: list[str], share: float) -> None:
         """Score a run's words by their pairs of characters, and by much less, all else in it."""
-        weights = self._weights
+        weights = self.weights
         singles = [key_of(char, STEM) for char in chars]
         pairs = [pair_key(first, second, STEM) for first, second in pairwise(singles)]
         offset = len(terms.stems)
