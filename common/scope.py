@@ -3,6 +3,7 @@
 import fnmatch
 import re
 from collections import Counter
+from functools import lru_cache
 from urllib.parse import unquote
 
 from common.source import Source
@@ -23,8 +24,8 @@ class Patterns:
     """A source's globs. Each may match the URL, its path, or the path below one of `folders`."""
 
     def __init__(self, include: list[str], exclude: list[str], folders: tuple[str, ...]) -> None:
-        self._include = _any_of(include)
-        self._exclude = _any_of(exclude)
+        self._include = _any_of(tuple(include))
+        self._exclude = _any_of(tuple(exclude))
         self._folders = folders
 
     def admit(self, url: str) -> bool:
@@ -101,7 +102,8 @@ class Scope:
         return self._kind == "web" or ("." + host_and_port(url)[0]).endswith(self._domains)
 
 
-def _any_of(globs: list[str]) -> re.Pattern[str] | None:
+@lru_cache(maxsize=256)  # Scopes are built often, and on the master's hub.
+def _any_of(globs: tuple[str, ...]) -> re.Pattern[str] | None:
     # People write `drafts/` for all that lies in the folder.
     whole = (glob.removeprefix("./") + "*" * glob.endswith("/") for glob in globs)
     return re.compile("|".join(map(fnmatch.translate, whole))) if globs else None

@@ -9,9 +9,9 @@ from contextlib import suppress
 
 from playwright.sync_api import Browser, Error, Page, Playwright, Route, sync_playwright
 
+from common.children import Channel, join_parent
 from crawler.agent import USER_AGENT
 from crawler.fetch.browsing import Rendered, Resource, Wanted
-from crawler.pool.process import Channel, join_parent
 
 _ARGUMENTS = [
     # Requests that routing does not see, such as prefetches and WebRTC's, must find no way out.

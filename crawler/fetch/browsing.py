@@ -8,6 +8,7 @@ from typing import Any
 import gevent
 from msgspec import Struct
 
+from common.children import Children
 from common.errors import ShoalError
 from common.page import MAX_BODY_BYTES
 from common.scope import Scope
@@ -16,7 +17,6 @@ from crawler.extract.formats import HTML, format_of
 from crawler.fetch.client import Client
 from crawler.fetch.failures import FetchError
 from crawler.pool.jobs import Job
-from crawler.pool.workers import Children
 
 _PAGE_SECONDS = 30.0
 _MAX_REQUESTS = 200

@@ -7,17 +7,17 @@ import signal
 from contextlib import suppress
 from email.utils import formatdate
 
+from common.children import join_parent
 from common.messages.crawl import Outcome
 from common.page import MAX_BODY_BYTES
 from crawler.pool.jobs import Batch, Job, cpu_seconds
 from crawler.pool.outcomes import Judge
-from crawler.pool.process import join_parent
 
 MAX_MEMORY = 1536 << 20
 
 
 def main() -> None:
-    channel = join_parent()
+    channel = join_parent(background=True)
     with suppress(ValueError, OSError):  # macOS has no such limit, and a lower one may be set.
         resource.setrlimit(resource.RLIMIT_AS, (MAX_MEMORY, MAX_MEMORY))
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))

@@ -23,7 +23,7 @@ from crawler.extract.formats import is_media
 from crawler.extract.plain import read_record
 from crawler.extract.sitemaps import MAX_ENTRIES, MAX_SITEMAP_BYTES, read_sitemap
 from crawler.pool.jobs import TITLE_HEADER, Job
-from crawler.signals import SIGN_OUT_TEXT, http_date, robots_directives
+from crawler.signals import SIGN_OUT_TEXT, http_date, leads_to_sign_in, robots_directives
 
 MAX_LINKS = 50_000
 _SIGN_IN_CHARS = 1000  # A page with a password field and more text than this has content too.
@@ -87,7 +87,10 @@ class Judge:
         if _is_sign_in_form(document) and self.source.sealed:
             return "sign-in"  # Before noindex, which such forms carry, and which would delete.
         if document.refresh:
-            return "moved"
+            is_sent_away = self.source.kind == "site" and leads_to_sign_in(
+                url, document.refresh, True, bool(self.source.sealed)
+            )
+            return "sign-in" if is_sent_away else "moved"
         if "noindex" in directives:
             return "noindex"
         if not self._scope.patterns.admit(url):

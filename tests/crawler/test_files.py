@@ -77,13 +77,9 @@ def test_links_between_files_name_their_pages(tmp_path):
 def test_a_folder_that_cannot_be_listed_to_the_end_is_not_complete(tmp_path):
     write(tmp_path, {"a.txt": "a"})
     # Even root cannot open a path that is too long.
-    folder = os.open(tmp_path, os.O_RDONLY)
-    for _ in range(20):
-        os.mkdir("d" * 250, dir_fd=folder)
-        inner = os.open("d" * 250, os.O_RDONLY, dir_fd=folder)
-        os.close(folder)
-        folder = inner
-    os.close(folder)
+    (folder := tmp_path.joinpath(*"d" * 20)).mkdir(parents=True)
+    for step in [folder, *folder.parents][:20]:  # From the inside, while the path is short.
+        step.rename(step.with_name("d" * 250))
     reader = FolderReader(tmp_path, Rules())
     assert len(outcomes_of(reader)) == 1
     assert not reader.complete and "was not listed" in reader.problems[0]

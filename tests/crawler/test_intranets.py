@@ -21,6 +21,7 @@ from tests.support.needs import need
 from tests.support.site import Site, page
 
 FORM = '<meta name=robots content=noindex><h1>Sign in</h1><form><input type="password"></form>'
+TO_SSO = '<meta http-equiv=refresh content="0; url=/sso">'
 
 
 def test_credentials_are_sent_and_never_shown_and_sign_out_links_are_left_alone(cluster, site):
@@ -48,13 +49,15 @@ def test_credentials_are_sent_and_never_shown_and_sign_out_links_are_left_alone(
 
 
 @pytest.mark.parametrize(
-    "expired", [redirect("/login?next=/"), redirect("/portal", 301), FORM, 401], ids=range(4)
+    "expired",
+    [redirect("/login?next=/"), redirect("/portal", 301), FORM, 401, TO_SSO],
+    ids=range(5),
 )
 def test_pages_stay_and_the_source_reports_it_when_the_login_expires(cluster, site, expired):
     text = f"addax {site.port}"  # Or the same page of another site would fold it away.
     site.routes = {"/": page("Home", text, ["a"]), "/a": page("A", text + " too")}
     crawl(cluster, site.url, cookies="sid=1")
-    site.routes = {"/login": FORM, "/portal": FORM, "*": expired}
+    site.routes = {"/login": FORM, "/portal": FORM, "/sso": page("SSO", "Go on"), "*": expired}
     assert "sign-in" in recrawl(cluster, site.url)["problem"]
     assert found(cluster, "addax", site) == ["/", "/a"]
 
