@@ -1,22 +1,18 @@
 """Feeds the link job from the shards, and hands its results out."""
 
 import logging
-import os
-import sys
 import time
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager
 
-from gevent import subprocess
 from gevent.lock import Semaphore
 from msgspec import Struct
 
-from common.codec import unpack
+from common.children import Child
 from common.errors import ShoalError, UnavailableError
 from common.messages.shard import PutOverlay, ReadLinks, ReadVocabulary, Settle
 from common.slots import ALL_SLOTS, slot_mask
 from common.tasks import offload
-from common.wire.frames import FrameReader, frame
 from master.catalog import Entry
 from master.cluster.shards import OVERLAY_PIECE_PAGES, Shards, side_by_side
 from master.crawl import ledger
@@ -48,37 +44,25 @@ class Analysis(Struct):
 
 class _Job:
     def __init__(self) -> None:
-        # Threads of the BLAS library would only spin beside the slaves.
-        env = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
-        command = [sys.executable, "-P", "-m", "master.links.job"]
-        pipe = subprocess.PIPE
-        self._process = subprocess.Popen(command, stdin=pipe, stdout=pipe, env=env)
-        self._frames = FrameReader(self._process.stdout.read1)
+        self._child = Child("master.links.job")
         self._sending = Semaphore()
+        self.end = self._child.stop
 
     def send(self, message: Input) -> None:
-        with self._sending:
-            try:
-                self._process.stdin.write(frame(message))
-                self._process.stdin.flush()
-            except OSError as error:
-                raise self._died() from error
+        with self._sending, _job_faults():
+            self._child.channel.send(message)
 
     def receive(self) -> bytes:
-        try:
-            return unpack(self._frames.next(), bytes)
-        except (OSError, EOFError) as error:
-            raise self._died() from error
+        with _job_faults():
+            return self._child.channel.receive(bytes)
 
-    def end(self) -> None:
-        self._process.kill()
-        self._process.wait()
-        for pipe in (self._process.stdin, self._process.stdout):
-            with suppress(OSError):
-                pipe.close()
 
-    def _died(self) -> UnavailableError:
-        return UnavailableError("The link job ended early. Check the master's free memory.")
+@contextmanager
+def _job_faults() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise UnavailableError("The link job ended early. Check the free memory.") from error
 
 
 class Analyst:

@@ -1,7 +1,7 @@
 """PageRank and anchor text. The result depends on the pages alone, not on their order."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from itertools import count
 
 import numpy as np
@@ -83,13 +83,6 @@ class Graph:
         order = order[_places_in_runs(pairs[order] >> 32) < _MAX_TEXTS]
         chosen = pairs[order]
         return chosen >> 32, counts[order], [texts[n] for n in (chosen & 0xFFFFFFFF).tolist()]
-
-
-def analyse(ids: Iterable[int], links: Iterable[Links], aliases: Mapping[int, int]) -> Overlay:
-    graph = Graph()
-    for page_id, forward in zip(ids, links, strict=True):
-        graph.add(page_id, forward)
-    return graph.analyse(aliases)
 
 
 def pagerank(incoming: csr_array) -> NDArray[np.float64]:

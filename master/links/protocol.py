@@ -1,4 +1,4 @@
-"""What the master writes to the link job's standard input, as frames."""
+"""What the master tells the link job."""
 
 from msgspec import Struct
 
@@ -17,7 +17,7 @@ class AddVocabulary(Struct, array_like=True, tag=True):
 
 
 class Finish(Struct, array_like=True, tag=True):
-    """Answered with a frame for the lexicon, and then one packed overlay for each slot mask."""
+    """Answered with the lexicon, and then one packed overlay for each slot mask."""
 
     masks: list[bytes]
 

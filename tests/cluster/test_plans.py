@@ -12,7 +12,7 @@ from common.page import Links
 from common.slots import SLOT_COUNT
 from master.cluster.placement import Node, plan
 from master.cluster.shardmap import ShardMap
-from master.links.graph import analyse
+from master.links.graph import Graph
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -94,11 +94,11 @@ def random_web(seed):
 
 
 def analysed(web, aliases, order):
-    links = [
-        Links(np.array([t for t, _ in web[p]], "<i8").tobytes(), [t for _, t in web[p]])
-        for p in order
-    ]
-    return analyse(order, links, aliases)
+    graph = Graph()
+    for page in order:
+        targets = np.array([target for target, _ in web[page]], "<i8")
+        graph.add(page, Links(targets.tobytes(), [text for _, text in web[page]]))
+    return graph.analyse(aliases)
 
 
 @pytest.mark.parametrize("seed", range(10))

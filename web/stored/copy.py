@@ -1,8 +1,7 @@
-"""A page's safe HTML, with what is needed to mark words in it, and how it leaves the child."""
+"""A page's safe HTML, with what is needed to mark words in it."""
 
 from bisect import bisect_right
 from collections.abc import Iterable
-from typing import BinaryIO
 
 from msgspec import Struct
 
@@ -32,16 +31,3 @@ class Copy(Struct, array_like=True):
                     done = right
                 run += 1
         return "".join(pieces) + self.html[done:]
-
-
-def write_frame(pipe: BinaryIO, data: bytes) -> None:
-    pipe.write(len(data).to_bytes(4) + data)
-    pipe.flush()
-
-
-def read_frame(pipe: BinaryIO) -> bytes:
-    size = int.from_bytes(pipe.read(4))
-    data = pipe.read(size)
-    if not size or len(data) < size:
-        raise EOFError
-    return data

@@ -2,8 +2,6 @@
 
 import re
 import resource
-import signal
-import sys
 from contextlib import suppress
 from html import escape, unescape
 from urllib.parse import unquote
@@ -12,14 +10,13 @@ import nh3
 from w3lib.encoding import html_to_unicode
 from w3lib.html import get_base_url
 
-from common.codec import pack, unpack
+from common.children import join_parent
 from common.markup import close_xhtml_tags
 from common.page import DEFINED_TERM, Fields, Page, inflate, unpack_part
 from common.urls import id_text, normalise, url_id
-from web.stored.copy import Copy, read_frame, write_frame
+from web.stored.copy import Copy
 
 MAX_MEMORY_BYTES = 1 << 30
-ORPHAN_SECONDS = 10  # Ends a long parse if the parent is no longer there to do it.
 MAX_MARKUP_BYTES = 8 << 20
 MAX_TEXT_CHARS = 2_000_000
 MAX_MARKED_CHARS = 200_000
@@ -162,16 +159,13 @@ def _visible(html: str) -> tuple[str, list[tuple[int, int, int]]]:
 
 
 def _serve() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # It ends when its parent closes the pipe.
+    channel = join_parent()
     with suppress(ValueError):  # macOS has no such limit.
         resource.setrlimit(resource.RLIMIT_DATA, (MAX_MEMORY_BYTES, MAX_MEMORY_BYTES))
-    with suppress(EOFError, BrokenPipeError):
+    with suppress(OSError):
+        channel.send("")
         while True:
-            page, text_only = unpack(read_frame(sys.stdin.buffer), tuple[Page, bool])
-            signal.alarm(ORPHAN_SECONDS)
-            copy = render(page, text_only)
-            signal.alarm(0)
-            write_frame(sys.stdout.buffer, pack(copy))
+            channel.send(render(*channel.receive(tuple[Page, bool])))
 
 
 if __name__ == "__main__":
