@@ -71,7 +71,8 @@ def activity(status: Status) -> Step:
         if queued and not any(node.role == "crawler" for node in status.nodes):
             return Step("Waiting for a crawler to join")
         pages = sum(source.pages for source in crawling)
-        return Step(f"Crawling: {counted(pages, 'page')}, {queued:,} queued", pages, pages + queued)
+        text = f"Crawling: {queued:,} queued, {counted(status.pages, 'page')} in the index"
+        return Step(text, pages, pages + queued)
     return Step("Analysing links" if status.analysing else "Finishing")
 
 

@@ -116,7 +116,7 @@ def make_secrets(
     auth: str | None, header: tuple[str, ...], cookie: tuple[str, ...], proxy: str | None
 ) -> Secrets:
     """A value of `@FILE` is read from that file, which keeps it out of `ps` and shell history."""
-    auth = "".join(_lines(auth or ""))
+    auth = _one_line(auth or "")
     if auth and ":" not in auth:
         if not sys.stdin.isatty():
             raise InvalidError("--auth needs USER:PASSWORD, or @FILE for a file that holds them.")
@@ -128,15 +128,30 @@ def make_secrets(
             raise InvalidError("Write each --header as 'Name: value'.")
         headers[name.strip()] = value.strip()
     cookies = [line for value in cookie for line in _lines(value)]
+    if any(line.count("\t") >= 5 for line in cookies):
+        raise InvalidError(
+            "That is a cookies.txt, which can hold other sites' cookies too. "
+            "Write this site's as name=value, one a line."
+        )
     if not all("=" in line for line in cookies):
         raise InvalidError("Write each --cookie as name=value.")
-    return Secrets(auth, headers, "; ".join(cookies), "".join(_lines(proxy or "")))
+    return Secrets(auth, headers, "; ".join(cookies), _one_line(proxy or ""))
 
 
 def _lines(value: str) -> list[str]:
     if not value.startswith("@"):
         return [value]
-    return [line.strip() for line in _read(value[1:]).splitlines() if line.strip()]
+    lines = [line.strip() for line in _read(value[1:]).splitlines()]
+    if not (lines := [line for line in lines if line and not line.startswith("# ")]):
+        raise InvalidError(f"{value[1:]} is empty. Put the value in it, or leave the option out.")
+    return lines
+
+
+def _one_line(value: str) -> str:
+    first, *more = _lines(value)
+    if more:
+        raise InvalidError(f"{value[1:]} has several lines. Write the value on one.")
+    return first
 
 
 def _read(path: str) -> str:

@@ -1,5 +1,7 @@
 """`shoal search`, and `shoal mcp`, which lets a coding assistant search."""
 
+import sys
+
 import click
 
 from cli.client import Client, client_command
@@ -84,6 +86,6 @@ def mcp(client: Client, /) -> None:
         from cli.mcp import serve
     except ModuleNotFoundError as error:
         raise ShoalError(
-            "'shoal mcp' needs the mcp extra. In Shoal's environment, run: pip install mcp"
+            f"'shoal mcp' needs the mcp extra. Run: {sys.executable} -m pip install mcp"
         ) from error
     serve(client.url, client.token)

@@ -29,7 +29,7 @@ _SITE_RULES = ("scope", "rate", "recrawl_hours", "render", "ca")
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
     help="Read more seeds from a file, one a line.",
 )
-@click.option("--reset", is_flag=True, help="Drop the options that a known seed was given before.")
+@click.option("--reset", is_flag=True, help="Drop a known seed's options, but not credentials.")
 @wait_option
 def seed(
     client: Client,
@@ -58,7 +58,8 @@ def seed(
         seeds += tuple(read_seed_list(from_file))
     if not seeds:
         raise click.UsageError("Name a URL or a folder")
-    known, added, failed = Known(client.status()), {}, False
+    before = client.status()
+    known, added, failed = Known(before), {}, False
     for number, text in enumerate(seeds, 1):
         try:
             if text not in added:
@@ -70,6 +71,8 @@ def seed(
                 raise
             complain(f"Seed {number}: {error}")  # Its text may hold a password.
             failed = True
+    if not before.sign_in_required and client.status().sign_in_required:
+        say("A source has credentials, so searching now needs a sign-in: see 'shoal sign-in'.")
     conclude(client, added.values(), wait=wait)
     if failed:
         raise click.exceptions.Exit(1)
@@ -110,8 +113,6 @@ def _add(
             f"There is no folder {text}, so it was tried as a URL. {error}"
         ) from error
     say(f"Crawling {source.seed}")
-    if source.has_credentials and secrets != Secrets():
-        warn("This source has credentials, so searching now needs a sign-in: see 'shoal sign-in'.")
     return source
 
 

@@ -16,6 +16,8 @@ from common.messages.api import Story
 def remove(client: Client, /, target: str) -> None:
     """Remove a source with its pages, or one page.
 
+    A URL that is a seed stands for its whole source.
+
     \b
     Example:
       shoal remove https://docs.example.com/old/page.html

@@ -149,6 +149,7 @@ def test_credentials_reach_the_site_and_turn_the_sign_in_on(cluster, site, seed,
     sent = next(request.headers for request in site.requests if request.path == "/p1.html")
     assert sent["Authorization"] == "Basic " + base64.b64encode(b"ann:hunter2").decode()
     assert (sent["X-Team"], sent["Cookie"]) == ("docs", "a=1; b=2")
+    assert "now needs a sign-in" in done.stdout
     assert "hunter2" not in done.stdout + done.stderr + cluster.cli("status", "--json").stdout
 
     # An address that is not the data folder's own must not be sent the folder's token.
@@ -219,6 +220,22 @@ def test_a_seed_that_gives_no_pages_fails_with_the_reason(cluster, site, tmp_pat
 def test_a_mistake_gets_one_line(shared_cluster, tmp_path, arguments, named):
     assert named in error_line(shared_cluster.cli(*arguments, check=False, cwd=tmp_path))
     assert shared_cluster.status()["sources"] == []
+
+
+@pytest.mark.parametrize(
+    ("option", "text", "named"),
+    [
+        ("--auth", "\n", "is empty"),
+        ("--auth", "ann:\nhunter2\n", "several lines"),
+        ("--cookie", "# Netscape\na.test\tFALSE\t/\tFALSE\t0\tid\thunter2=\n", "cookies.txt"),
+    ],
+)
+def test_a_file_of_credentials_is_not_guessed_at(
+    shared_cluster, site, tmp_path, option, text, named
+):
+    (tmp_path / "file").write_text(text)
+    done = shared_cluster.cli("seed", site.url, option, f"@{tmp_path / 'file'}", check=False)
+    assert named in error_line(done) and "hunter2" not in done.stderr and not site.requests
 
 
 def test_a_cluster_that_cannot_be_used_gets_one_line(shared_cluster, site):
