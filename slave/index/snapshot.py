@@ -22,7 +22,7 @@ from slave.index.query.snippets import describe
 from slave.index.segment import LENGTH, Segment
 
 # Beyond either, a message could keep the hub for milliseconds, and is answered in a thread.
-INLINE_PAGE_STEPS = 5_000_000
+INLINE_PAGE_STEPS = 30_000_000
 INLINE_SNIPPETS = 25
 MAX_SLOT_MASKS = 4
 _NO_FACETS = np.zeros((0, 0), np.int64)
@@ -62,7 +62,9 @@ class _Part:
                 *(segment.facet_numbers, *segment.cards, *segment.outlines, *segment.stops),
                 *segment.lines,
             )
-            self._last = last = slots, live, (len(segment.ids), *map(address, arrays))
+            by_rank = self.linked.boosts.argmin(), self.linked.boosts.argmax()
+            row = len(segment.ids), *map(int, by_rank), *map(address, arrays)
+            self._last = last = slots, live, row
         return last[1:]
 
 
@@ -124,11 +126,15 @@ class Snapshot:
         total, count, cards = find(
             parts, self._lookups, steps, shape, hits, request.cards, request.explain, counts
         )
+        facets = self._named(counts) if request.facets else {}
+        return Found(total, hits.tobytes()[: count * HIT.itemsize], cards.tobytes(), facets)
+
+    def _named(self, counts: Array) -> dict[str, int]:
         facets: Counter[str] = Counter()
-        for segment, row in zip(self._segments, counts, strict=False):
+        for segment, row in zip(self._segments, counts, strict=True):
             for number in np.flatnonzero(row).tolist():
                 facets[segment.facet_names[number]] += row.item(number)
-        return Found(total, hits.tobytes()[: count * HIT.itemsize], cards.tobytes(), dict(facets))
+        return dict(facets)
 
     def vocabulary(self, slots: bytes) -> bytes:
         """Return the packed `Vocabulary` of the live pages in these slots."""

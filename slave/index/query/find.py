@@ -53,7 +53,9 @@ def find(
         if len(facet_counts):
             _count_facets(part, wanted, facet_counts[index])
         scoring = lists[: rank.open_scoring(lookups[index], steps, lists)]
-        bounds = heap[0, SCORE], weight + (weight >> 22) + 1
+        # Every page gets the least PageRank, so only what some get beyond it is in doubt.
+        least = rank.rank_score(part, part.lowest, weight)
+        bounds = heap[0, SCORE] - least, rank.rank_score(part, part.highest, weight) - least
         count = rank.score_matches(part, scoring, shape, (wanted, matches), bounds, scratch)
         rank.collect(part, index, weight, running[:count], sums, heap)
 

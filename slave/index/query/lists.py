@@ -6,13 +6,14 @@ from slave.index.columns.lookup import SKIP_SHIFT
 from slave.index.columns.postings import read_varint
 from slave.index.jit import Array, Row, count_ones, i64, inlined, inner, u8, u16, u32
 
-# A segment as a snapshot sees it: its number of pages, and then addresses of arrays.
+# A segment as a snapshot sees it: its number of pages, the pages with the least and the most
+# PageRank, and then addresses of arrays.
 PART_ARRAYS = (
     *("live", "pages", "lengths", "boosts", "by_id", "facets"),
     *("card_offsets", "cards", "outline_offsets", "outlines", "stop_offsets", "stops"),
     *("line_offsets", "lines"),
 )
-PART = np.dtype([(name, "i8") for name in ("count", *PART_ARRAYS)])
+PART = np.dtype([(name, "i8") for name in ("count", "lowest", "highest", *PART_ARRAYS)])
 TEXT_INDEX, LINK_INDEX = 0, 1  # Columns of a snapshot's table of lookups.
 
 LIST = np.dtype(

@@ -17,42 +17,45 @@ from slave.index.segment import DATE, PAGE_COLUMNS
 def match(part: Row, lookups: Array, steps: Array, lists: Array, stack: Array) -> int:
     """Leave the matching pages in `stack[0]`, and return how many there are."""
     words = lookups[TEXT_INDEX].words
-    live = i64(part.live)
+    live, matches = i64(part.live), stack[0]
+    total = 0
     for word in range(words):
-        stack[0, word] = live[word]
+        matches[word] = live[word]
+        total += count_ones(live[word])
     top = 0
     for at in range(len(steps)):
-        step = steps[at]
-        pages = stack[top]
+        step, pages = steps[at], stack[top]
         if step.op == PUSH and top + 1 < len(stack):
             top += 1
+            pages = stack[top]
             for word in range(words):
-                stack[top, word] = 0
+                pages[word] = 0
         elif top == 0:
             continue
         elif step.op == TEXT or step.op == LINKS:
             lookup = lookups[LINK_INDEX if step.op == LINKS else TEXT_INDEX]
-            open_list(lookup, step.key, lists[0])
-            _add_list(lists[0], pages, words)
+            if open_list(lookup, step.key, lists[0]):
+                _add_list(lists[0], pages, words)
         elif step.op == PHRASE and 0 < step.arg <= at:
-            _add_phrase(lookups[TEXT_INDEX], steps[at - step.arg : at], lists, stack[0], pages)
+            _add_phrase(lookups[TEXT_INDEX], steps[at - step.arg : at], lists, matches, pages)
         elif step.op == DATED:
             for page in range(part.count):
                 date = i64(part.pages)[page * PAGE_COLUMNS + DATE]
                 pages[page >> 6] |= (step.key <= date < step.weight) << (page & 63)
-        elif AND <= step.op <= NOT:
+        elif step.op == OR and top > 1:
             top -= 1
             below = stack[top]
-            if step.op == OR and top:
-                for word in range(words):
-                    below[word] |= pages[word]
-            else:
-                flip = -1 if step.op == NOT else 0
-                for word in range(words):
-                    below[word] &= pages[word] ^ flip
-    total = 0
-    for word in range(words):
-        total += count_ones(stack[0, word])
+            for word in range(words):
+                below[word] |= pages[word]
+        elif step.op == AND or step.op == NOT:
+            top -= 1
+            below, flip, left = stack[top], -1 if step.op == NOT else 0, 0
+            for word in range(words):
+                below[word] &= pages[word] ^ flip
+                left += count_ones(below[word])
+            total = total if top else left
+            if not total:
+                break
     return total
 
 

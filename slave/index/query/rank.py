@@ -60,9 +60,9 @@ def add_list(part: Row, postings: Row, shape: Row, pages: Array, sums: Array) ->
 
 @inner
 def _scan_list(
-    part: Row, postings: Row, shape: Row, wanted: Array, scratch: Scratch, count: int
+    part: Row, postings: Row, shape: Row, wanted: Array, scratch: Scratch, count: int, least: int
 ) -> int:
-    """Add a list's scores for the wanted pages, and append new ones to those in the running."""
+    """Add a list's scores for the wanted pages. A new one joins the running if it gets `least`."""
     running, sums, _, scores = scratch
     constants, lengths = _constants(postings, shape), f32(part.lengths)
     for start in range(0, postings.count, len(scores)):
@@ -75,9 +75,9 @@ def _scan_list(
             scores[place] = _score(frequencies[place], scores[place], constants)
         for place in range(size):
             page = pages[place]
-            before = sums[page]
-            counts = wanted[page >> 6] >> (page & 63) & 1
-            sums[page] = max(before, counts) + counts * np.int32(scores[place])
+            before, score = sums[page], np.int32(scores[place])
+            counts = wanted[page >> 6] >> (page & 63) & ((before > 0) | (score >= least))
+            sums[page] = max(before, counts) + counts * score
             running[np.uint64(count)] = page
             count += counts & (before == 0)
     return count
@@ -158,6 +158,7 @@ def score_matches(
     """Sum the lists for each match that may reach the floor, and return how many those are.
 
     They are left in `running`. A sum is 1 too high, so that 0 can mean "not in the running".
+    A page that was turned away may get in later with too low a sum, but it is below the floor.
     """
     wanted, total = matches
     floor, to_come = bounds
@@ -175,11 +176,11 @@ def score_matches(
         elif not closed and total * LOOKUP_COST < postings.count:
             count = _enter_all(wanted, running, sums, count)
             closed = True
+        to_come -= _most(postings)
         if closed and count * LOOKUP_COST < postings.count:
             add_list(part, postings, shape, running[:count], sums)
         else:
-            count = _scan_list(part, postings, shape, wanted, scratch, count)
-        to_come -= _most(postings)
+            count = _scan_list(part, postings, shape, wanted, scratch, count, floor - to_come)
         given += postings.weight
     if not closed and to_come >= floor and count < total:
         count = _enter_all(wanted, running, sums, count)
@@ -197,10 +198,12 @@ def _least_of_best(running: Array, sums: Array, trial: Array) -> int:
     """Return a score that as many pages have reached as `trial` has rows."""
     for row in range(len(trial)):
         trial[row, SCORE] = trial[row, PAGE_ID] = 0
+    least = 0
     for page in running:
-        if sums[page] > trial[0, SCORE]:
+        if sums[page] > least:
             offer(trial, sums[page], 0, 0)
-    return trial[0, SCORE] - 1  # type: ignore[no-any-return]
+            least = trial[0, SCORE]
+    return least - 1
 
 
 @inner
@@ -211,9 +214,10 @@ def _keep(running: Array, sums: Array, least: int, wanted: Array) -> int:
     for page in running:
         stays = sums[page] > least
         sums[page] *= stays
-        wanted[page >> 6] |= np.int64(stays) << (page & 63)
         running[np.uint64(count)] = page
         count += stays
+    for page in running[:count]:
+        wanted[page >> 6] |= 1 << (page & 63)
     return count
 
 
@@ -234,10 +238,12 @@ def _enter_all(wanted: Array, running: Array, sums: Array, count: int) -> int:
 @inner
 def collect(part: Row, index: int, weight: int, running: Array, sums: Array, heap: Array) -> None:
     """Add PageRank, offer each page in the running to the heap, and clear its sum."""
+    most = rank_score(part, part.highest, weight)
     for page in running:
-        score = sums[page] - 1 + rank_score(part, page, weight)
+        score = sums[page] - 1
         sums[page] = 0
-        if score >= heap[0, SCORE]:
+        if score + most >= heap[0, SCORE]:
+            score += rank_score(part, page, weight)
             page_id = i64(part.pages)[page * PAGE_COLUMNS + ID]
             if _worse(heap, 0, score, page_id):
                 offer(heap, score, page_id, index << PLACE_SHIFT | page)
