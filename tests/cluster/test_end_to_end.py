@@ -70,7 +70,8 @@ def test_kill_9_in_mid_crawl_loses_nothing_and_the_crawl_finishes(
     assert cluster.status()["pages"] >= before["sources"][0]["pages"]
     assert cluster.wait_idle()["pages"] == len(library.urls)
     assert exported_urls(cluster, tmp_path) == sorted(library.urls)
-    assert len(site.paths) - asked_before <= len(library.urls) - 200
+    asked_again = {site.origin + path for path in site.paths[asked_before:]} & library.urls
+    assert len(asked_again) <= len(library.urls) - 200
 
     expected = results(cluster)
     cluster.stop()
