@@ -50,6 +50,7 @@ def test_a_plain_score_is_bm25_plus_pagerank(index):
         ("--force", "run --force now", "run force now"),
         ("trim", "strings\ntrim (text) cuts", "strings\nuse trim text"),
         ("otter", Fields("", "otter pond"), Fields("", "otter reed", linked_chars=10)),
+        ("who is on call", Fields("On-call handbook", "rota"), "who is it for"),
         ("数据备份", "如何数据备份呢", "如何备份数据呢"),
     ],
 )
@@ -79,6 +80,11 @@ def test_the_snippet_is_the_passage_with_the_most_query_words_and_links_to_its_s
     assert [hit.snippet[a:b] for a, b in hit.marks] == ["backup", "stop"]
     assert (hit.section.title, hit.section.url) == ("Restore", "http://site.test/manual#restore")
     assert len(hit.snippet) < 300
+
+
+def test_a_hit_links_to_the_section_that_the_query_names_and_not_to_the_top(index):
+    page = sectioned("Deploying", Deploying="Ship it.", Rollback="Go back one release.")
+    assert index(page=page).search("rollback deploy").hits[0].section.title == "Rollback"
 
 
 def test_every_word_of_a_long_page_gets_its_own_snippet_and_section(index):

@@ -20,10 +20,11 @@ from master.search.weights import Weights
 
 MAX_COMPLETIONS = 256  # Shared by all of a query's prefixes.
 TYPING_COMPLETIONS = 24
-MAX_NAMING_WORDS = 4  # A longer query is taken as prose.
+MAX_NAMING_WORDS = 4  # A longer query is taken as prose, as a question is.
 MAX_SYNONYMS = 32
 MAX_CORRECTIONS = 4
 CACHED_CORRECTIONS = 2048
+_QUESTION_WORDS = ("how", "what", "when", "where", "which", "who", "why")
 _NEVER = 2**63 - 1
 
 
@@ -50,7 +51,8 @@ class Planner:
         words = [
             c for group in groups for c in group if c.sign != MUST_NOT and c.field not in FILTERS
         ]
-        prose = len(words) > MAX_NAMING_WORDS
+        question = len(words) > 2 and words[0].text.lower() in _QUESTION_WORDS
+        prose = question or len(words) > MAX_NAMING_WORDS
         analyser = self._prose if prose else self._naming
         limit = MAX_COMPLETIONS // (sum([c.prefix for group in groups for c in group]) or 1)
         if typing and words and words[-1] is groups[-1][-1] and query[-1].isalnum():

@@ -117,15 +117,19 @@ def _gather(
 
 @inner
 def _best_start(part: Row, page: int, lists: Array, matches: Array, counts: Array) -> int:
-    """Slide a window over the matches, and return the first token of the weightiest."""
+    """Slide a window over each section's matches, and return where the weightiest starts."""
     outline, sections = outline_of(part, page)
     for key in range(len(lists)):
         counts[key] = 0
-    best, focus = 0.0, 0
+    best, focus, text_start = 0.0, 0, outline[1] + 1
     weight = end = section = 0
     for start in range(len(matches)):
         token, key = matches[start] // MAX_KEYS, matches[start] % MAX_KEYS
-        while end < len(matches) and matches[end] // MAX_KEYS < token + PASSAGE_TOKENS:
+        section = section_at(outline, section, sections, text_start + token)
+        row, limit = OUTLINE_COLUMNS * section, token + PASSAGE_TOKENS
+        if section + 1 < sections:
+            limit = max(min(limit, outline[row + OUTLINE_COLUMNS] - text_start), token + 1)
+        while end < len(matches) and matches[end] // MAX_KEYS < limit:
             entering = matches[end] % MAX_KEYS
             weight += 0 if counts[entering] else lists[entering].weight
             counts[entering] += 1
@@ -135,13 +139,11 @@ def _best_start(part: Row, page: int, lists: Array, matches: Array, counts: Arra
             score += ADJACENT_GAIN * min(
                 lists[key].weight, lists[matches[start + 1] % MAX_KEYS].weight
             )
-        if score * HEADING_GAIN > best:
-            position = token + outline[1] + 1
-            section = section_at(outline, section, sections, position)
-            if position < outline[OUTLINE_COLUMNS * section + 1]:
-                score *= HEADING_GAIN
-            if score > best:
-                best, focus = score, token
+        # A heading at the very top names the page, as the hit's title already does.
+        if outline[row] > text_start and text_start + token < outline[row + 1]:
+            score *= HEADING_GAIN
+        if score > best:
+            best, focus = score, token
         counts[key] -= 1
         weight -= 0 if counts[key] else lists[key].weight
     return focus

@@ -77,13 +77,15 @@ def _cut(tokens: Tokens, edges: Array, table: Array, marked: Array, cuts: Array)
         out = cuts[row]
         for token in range(first, min(last, first + MARKED_TOKENS)):
             mark = marked[row, token - first]
+            if joining:
+                end = max(end, tokens.ends[token])  # Not in the middle of a marked word.
             if mark and start <= tokens.starts[token] < end:
                 begin = tokens.starts[token] - start
                 if not (count and (joining or out[2 + 2 * count] == begin)):
                     count += 1
                     out[1 + 2 * count] = begin
                 out[2 + 2 * count] = min(tokens.ends[token], end) - start
-            joining = mark == MARKED_WITH_NEXT
+            joining = mark == MARKED_WITH_NEXT and start <= tokens.starts[token] < end
         out[0], out[1], out[2] = start, end, count
         most = max(most, count)
     return most
