@@ -1,6 +1,7 @@
 """Background greenlets that never die unnoticed, and a way off the hub for long work."""
 
 import functools
+import gc
 import logging
 import os
 import signal
@@ -48,6 +49,8 @@ def watched(work: Callable[P, object], *args: P.args, **kwargs: P.kwargs) -> gev
 
 def until_stopped() -> None:
     """Block until the process is asked to stop."""
+    # What start-up has made stays for good. Walking it would stall a query now and then.
+    gc.freeze()
     stop = Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         gevent.signal_handler(number, stop.set)

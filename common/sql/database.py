@@ -17,7 +17,7 @@ log = logging.getLogger(__name__)
 SCHEMA_VERSION = 1
 _COUNTERS = Table("counters", "name VARBINARY(32) NOT NULL, number BIGINT NOT NULL", "name")
 _PING_SECONDS = 0.5
-_IDLE_CONNECTIONS = 3
+_IDLE_CONNECTIONS = 6
 
 
 class FencedError(UnavailableError):

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from typing import Any
 from urllib.parse import parse_qsl, unquote, urlsplit
 
@@ -91,6 +91,7 @@ class MySqlServer(Server):
             raise InvalidError(f"The database URL is not understood. {_FORM}")
         if not re.fullmatch(r"/[\w-]{1,48}", parts.path, re.ASCII):
             raise InvalidError(f"NAME must be 1 to 48 letters, digits, _ or -. {_FORM}")
+        self._spare: MySqlConnection | None = None
         self._prefix = parts.path[1:] + "_"
         self._options: dict[str, Any] = {
             "host": parts.hostname,
@@ -121,5 +122,15 @@ class MySqlServer(Server):
         self._run(f"DROP DATABASE IF EXISTS `{self._prefix}{name}`")
 
     def _run(self, sql: str) -> Sequence[Row]:
-        with closing(MySqlConnection(self._options, None)) as connection:
-            return connection.run(sql)
+        # Kept between calls: connecting builds a TLS context, which holds the hub for 30 ms.
+        spare, self._spare = self._spare, None
+        connection = spare or MySqlConnection(self._options, None)
+        try:
+            rows = connection.run(sql)
+        except UnavailableError:
+            connection.close()
+            if spare:  # It may only have timed out, or seen the server restart.
+                return self._run(sql)
+            raise
+        self._spare = connection
+        return rows
