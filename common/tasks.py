@@ -1,5 +1,6 @@
 """Background greenlets that never die unnoticed, and a way off the hub for long work."""
 
+import ctypes
 import functools
 import gc
 import logging
@@ -17,6 +18,8 @@ from common.errors import ShoalError
 P = ParamSpec("P")
 T = TypeVar("T")
 log = logging.getLogger(__name__)
+
+_TRIM_SECONDS = 5.0
 
 
 class Event(gevent.event.Event):  # type: ignore[misc]
@@ -48,13 +51,17 @@ def watched(work: Callable[P, object], *args: P.args, **kwargs: P.kwargs) -> gev
 
 
 def until_stopped() -> None:
-    """Block until the process is asked to stop."""
+    """Block until the process is asked to stop, and keep its memory tidy meanwhile."""
     # What start-up has made stays for good. Walking it would stall a query now and then.
     gc.freeze()
     stop = Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         gevent.signal_handler(number, stop.set)
-    stop.wait()
+    # glibc keeps what a crawl's batches and merges have freed: twice the index's own size.
+    trim = getattr(ctypes.CDLL(None), "malloc_trim", None)
+    while not stop.wait(_TRIM_SECONDS):
+        if trim:
+            offload(trim, 0)
 
 
 @functools.cache
