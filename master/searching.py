@@ -33,7 +33,7 @@ class Searching:
         self.sign_in_required = required
 
     def tune(self, tuning: api.Tuning) -> None:
-        self.searcher.tune(tuning)
+        offload(self.searcher.tune, tuning)
         self.tuning = tuning
         self._catalog.put(Entry.TUNING, tuning)
 
