@@ -26,7 +26,7 @@ from bench.support.corpus import JUDGED, SITES, html_files, site_root
 from bench.support.measure import print_table
 from bench.support.opensearch import OpenSearch
 from bench.support.queries import search_path, stored_pages
-from common.page import Fields, unpack_part
+from common.page import unpack_fields
 from master.search.weights import SIGNALS
 from tests.support.cluster import Cluster
 
@@ -115,7 +115,7 @@ def score_peer(judged, cluster, peer):
     properties = dict.fromkeys(("title", "headings", "body"), text) | {"url": {"type": "keyword"}}
     documents = []
     for page in stored_pages(cluster):
-        fields = unpack_part(page.fields, Fields)
+        fields = unpack_fields(page.fields)
         headings = "\n".join(fields.text[s.start : s.end] for s in fields.sections)
         values = (fields.title, headings, fields.text, page.url)
         documents.append(dict(zip(properties, values, strict=True)))

@@ -9,7 +9,7 @@ from bench.support.load import CONNECTIONS, load
 from bench.support.measure import duration, print_table, pss
 from bench.support.opensearch import OpenSearch
 from bench.support.queries import fresh_queries, search_path, stored_pages
-from common.page import Fields, unpack_part
+from common.page import unpack_fields
 
 _FIELDS = ["title^3", "headings", "body"]
 _TEXT = {"type": "text", "analyzer": "both"}
@@ -55,7 +55,7 @@ def run(session):
     crawled = session.large()
     cluster, documents, originals = crawled.cluster, [], 0
     for page in stored_pages(cluster):
-        fields = unpack_part(page.fields, Fields)
+        fields = unpack_fields(page.fields)
         headings = "\n".join(fields.text[s.start : s.end] for s in fields.sections if s.level)
         documents.append(
             {"url": page.url, "title": fields.title, "headings": headings, "body": fields.text}

@@ -15,12 +15,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import TypeVar
 
-from msgspec import msgpack
-
+from common.codec import decode
 from common.errors import UnavailableError
+from common.wire.frames import frame, read_frame
 
 T = TypeVar("T")
 _START_SECONDS = 60
+_MAX_BYTES = (1 << 32) - 1  # A shard's whole overlay is one frame.
 _BACKGROUND_NICENESS = 10  # Queries come first.
 
 
@@ -32,17 +33,12 @@ class Channel:
         self._reader = connection.makefile("rb", buffering=1 << 16)
 
     def send(self, value: object) -> None:
-        data = msgpack.encode(value)
-        self._socket.sendall(len(data).to_bytes(4, "little") + data)
+        self._socket.sendall(frame(value, _MAX_BYTES))
 
     def receive(self, kind: type[T], timeout: float | None = None) -> T:
         if timeout != self._socket.gettimeout():
             self._socket.settimeout(timeout)
-        size = int.from_bytes(self._reader.read(4), "little")
-        data = self._reader.read(size)
-        if not size or len(data) < size:
-            raise ConnectionResetError("the other process has ended")
-        return msgpack.decode(data, type=kind)
+        return decode(read_frame(self._reader.read, _MAX_BYTES), kind)
 
     def close(self) -> None:
         self._reader.close()

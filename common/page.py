@@ -4,15 +4,17 @@ The master routes pages without opening them, so the parts travel packed. All of
 types are stored formats: add fields at the end, with defaults.
 """
 
-from typing import Annotated, TypeVar, cast
+import struct
+from typing import Annotated, cast
 
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 from zlib_ng import zlib_ng
 
+from common import blocks
 from common.codec import pack, unpack
 from common.errors import InvalidError
 
-T = TypeVar("T")
 Id = Annotated[int, Meta(ge=0, le=2**63 - 1)]
 
 ZlibError = cast(type[Exception], zlib_ng.error)  # Its stubs call it an instance.
@@ -20,6 +22,7 @@ ZlibError = cast(type[Exception], zlib_ng.error)  # Its stubs call it an instanc
 MAX_BODY_BYTES = 32 << 20
 MAX_PART_BYTES = 64 << 20
 DEFINED_TERM = 0
+_REST_SIZE = struct.Struct("<I")
 
 
 class Section(Struct, array_like=True, frozen=True):
@@ -60,24 +63,40 @@ class Page(Struct, array_like=True):
     headers: dict[str, str]  # Names in lower case. Never cookies or credentials.
     length: int  # Of the original bytes.
     body: bytes  # The original bytes, under zlib level 6.
-    fields: bytes  # `pack_part(Fields)`
-    links: bytes  # `pack_part(Links)`
+    fields: bytes  # See `pack_fields`.
+    links: bytes  # See `pack_links`.
 
     @property
     def size(self) -> int:
         return len(self.url) + len(self.body) + len(self.fields) + len(self.links)
 
 
-def pack_part(part: Fields | Links) -> bytes:
-    return zlib_ng.compress(pack(part), 2)
+def pack_fields(fields: Fields) -> bytes:
+    """The text comes first, in UTF-8. A shard keeps these very bytes in memory, for snippets."""
+    rest = pack(replace(fields, text=""))
+    return blocks.compress(fields.text.encode() + rest + _REST_SIZE.pack(len(rest)))
 
 
-def unpack_part(data: bytes, kind: type[T]) -> T:
-    return unpack(inflate(data), kind)
+def unpack_fields(data: bytes) -> Fields:
+    try:
+        plain = memoryview(blocks.decompress(data, MAX_PART_BYTES))
+        end = len(plain) - _REST_SIZE.size
+        start = end - _REST_SIZE.unpack(plain[end:])[0]
+        return replace(unpack(plain[start:end], Fields), text=str(plain[:start], "utf-8"))
+    except (ValueError, struct.error) as error:
+        raise InvalidError(f"A page's text is damaged: {error}.") from error
+
+
+def pack_links(links: Links) -> bytes:
+    return zlib_ng.compress(pack(links), 2)
+
+
+def unpack_links(data: bytes) -> Links:
+    return unpack(inflate(data), Links)
 
 
 def inflate(data: bytes) -> bytes:
-    """Open a page's body or packed part, within the size limit."""
+    """Open a page's body or links, within the size limit."""
     inflater = zlib_ng.decompressobj()
     try:
         plain = inflater.decompress(data, MAX_PART_BYTES)

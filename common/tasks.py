@@ -7,11 +7,12 @@ import logging
 import os
 import signal
 from collections.abc import Callable
-from typing import ParamSpec, TypeVar
+from typing import Any, ParamSpec, TypeVar
 
 import gevent
 import gevent.event
 from gevent.threadpool import ThreadPool
+from greenlet import greenlet
 
 from common.errors import ShoalError
 
@@ -20,6 +21,8 @@ T = TypeVar("T")
 log = logging.getLogger(__name__)
 
 _TRIM_SECONDS = 5.0
+_MAX_RESTING = 64
+_resting: list[greenlet] = []
 
 
 class Event(gevent.event.Event):  # type: ignore[misc]
@@ -48,6 +51,27 @@ def watched(work: Callable[P, object], *args: P.args, **kwargs: P.kwargs) -> gev
             os._exit(70)
 
     return gevent.spawn(run)
+
+
+def run_at_once(work: Callable[..., None], *args: object) -> None:
+    """From the hub: run `work` in a greenlet until it ends or first waits.
+
+    Greenlets are used again, since CPython maps and unmaps memory for each new one.
+    """
+    (_resting.pop() if _resting else greenlet(_take_work)).switch([work, *args])
+
+
+def _take_work(job: list[Any]) -> None:
+    hub, own = gevent.get_hub(), gevent.getcurrent()
+    while True:
+        try:
+            job[0](*job[1:])
+        finally:
+            job.clear()  # Or a resting greenlet would keep a large message alive.
+        if len(_resting) >= _MAX_RESTING:
+            return
+        _resting.append(own)
+        job = hub.switch()
 
 
 def until_stopped() -> None:

@@ -99,7 +99,7 @@ def url_id(url: str) -> int:
 
 
 def id_text(page_id: int) -> str:
-    return f"{page_id:016x}"
+    return page_id.to_bytes(8).hex()
 
 
 def parse_id(text: str) -> int:

@@ -73,7 +73,7 @@ class _Node:
                     sock = self._tls.wrap_socket(sock, server_side=True)
                 secret = self._settings.secret
                 peer, who = admit(sock, secret, roles, catalog.cluster, catalog.writer.epoch)
-        except (EOFError, ConnectionError):
+        except ConnectionError:
             return  # A health check, or a node that has found another master.
         except (ShoalError, OSError) as error:
             log.warning("Turned %s away: %s", address[0], error)

@@ -7,7 +7,7 @@ import msgspec
 from common.errors import DeniedError, NotFoundError
 from common.messages import api
 from common.messages.shard import LinkingTo
-from common.page import Fields, Page, unpack_part
+from common.page import Page, unpack_fields
 from common.tasks import offload
 from master.catalog import Catalog, Entry
 from master.cluster.shards import Shards
@@ -63,7 +63,7 @@ class Searching:
 
     def related(self, request: api.GetRelated) -> api.Related:
         page, searcher = self.page(request), self.searcher
-        keywords = searcher.keywords(offload(unpack_part, page.fields, Fields))
+        keywords = searcher.keywords(offload(unpack_fields, page.fields))
         with self._shards.maps.pinned() as shard_map:
             shard = shard_map.shard_of(page.id)
             linking = self._shards.read(shard, LinkingTo(shard, page.id))

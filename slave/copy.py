@@ -17,7 +17,7 @@ from common.codec import pack, unpack
 from common.errors import InvalidError, UnavailableError
 from common.messages.shard import Answer, Ask
 from common.overlay import Overlay
-from common.page import Fields, Page, ZlibError, unpack_part
+from common.page import Page, ZlibError
 from common.slots import SLOT_COUNT, SLOT_SHIFT
 from common.sql import blobs
 from common.sql.base import Connection
@@ -27,6 +27,7 @@ from slave import repository
 from slave.index import (
     Doc,
     LinkIndex,
+    Ragged,
     Segment,
     SegmentError,
     Snapshot,
@@ -39,6 +40,7 @@ log = logging.getLogger(__name__)
 
 NO_RECORDS: NDArray[np.int64] = np.empty(0, np.int64)
 _REBUILD_BATCH = 256
+_TEXTS_AT_ONCE = 2000
 _SNAPSHOT_SECONDS = 5.0  # Longer than any query may take between its rounds.
 
 
@@ -64,11 +66,16 @@ class Part:
 
 
 def index_pages(pages: Mapping[int, Page]) -> Segment:
-    docs = [
-        Doc(record, page.id, page.url, unpack_part(page.fields, Fields))
-        for record, page in pages.items()
-    ]
-    return build_segment(docs)
+    return build_segment([Doc(at, page.id, page.url, page.fields) for at, page in pages.items()])
+
+
+def _texts_of(sql: Connection, records: list[int]) -> Ragged:
+    pieces = [Ragged.of([])]
+    for start in range(0, len(records), _TEXTS_AT_ONCE):
+        own = records[start : start + _TEXTS_AT_ONCE]
+        found = repository.read_fields(sql, own)
+        pieces.append(Ragged.of([found.get(record, b"") for record in own]))
+    return Ragged.joined(pieces)
 
 
 def dead_records(parts: Mapping[int, Part]) -> NDArray[np.int64]:
@@ -140,17 +147,15 @@ class Copy:
             self._overlay_version = counters.get("overlay", 0)
 
     def _load(self, sql: Connection, key: int, dead: NDArray[np.int64]) -> Part:
+        records = np.frombuffer(blobs.get(sql, Blob.MEMBERS, [key])[key], "<i8").tolist()
         try:
             data = blobs.get(sql, Blob.SEGMENT, [key]).get(key, b"")
-            return Part.of(offload(Segment.unpack, data), dead)
+            return Part.of(offload(Segment.unpack, data, _texts_of(sql, records)), dead)
         except SegmentError as error:
             log.warning("Rebuilding segment %d of %s. %s", key, self.database.name, error)
-        members = blobs.get(sql, Blob.MEMBERS, [key])[key]
-        records = np.frombuffer(members, "<i8").tolist()
         pieces = [
-            offload(index_pages, pages)
+            offload(index_pages, repository.read(sql, records[start : start + _REBUILD_BATCH]))
             for start in range(0, len(records), _REBUILD_BATCH)
-            if (pages := repository.read(sql, records[start : start + _REBUILD_BATCH]))
         ]
         return Part.of(offload(merge_segments, pieces, NO_RECORDS), dead, stored=False)
 

@@ -10,6 +10,7 @@ from enum import IntEnum
 
 from msgspec.structs import replace
 
+from common import blocks
 from common.codec import pack, unpack
 from common.errors import InvalidError
 from common.page import Page
@@ -32,11 +33,12 @@ TABLES = (
 
 
 class Blob(IntEnum):
-    PAGE = 1  # By record; without its links.
+    PAGE = 1  # By record; without its links and fields.
     LINKS = 2  # By record; apart, so that link analysis reads no bodies.
     SEGMENT = 3
     MEMBERS = 4  # A segment's records, from which it is rebuilt if it cannot be read.
     OVERLAY = 5
+    FIELDS = 6  # By record; apart, since they are loaded with the segments, for snippets.
 
 
 def current(sql: Connection, ids: Sequence[int]) -> dict[int, tuple[int, int]]:
@@ -54,7 +56,9 @@ def between(sql: Connection, first: int, last: int, limit: int) -> Sequence[tupl
 def add(sql: Connection, pages: Mapping[int, Page]) -> None:
     rows = [(page.id, record, page.digest, page.size) for record, page in pages.items()]
     sql.run_many("INSERT INTO pages VALUES (?, ?, ?, ?)", rows)
-    blobs.put(sql, Blob.PAGE, {at: pack(replace(page, links=b"")) for at, page in pages.items()})
+    bare = {record: pack(replace(page, fields=b"", links=b"")) for record, page in pages.items()}
+    blobs.put(sql, Blob.PAGE, bare)
+    blobs.put(sql, Blob.FIELDS, {record: page.fields for record, page in pages.items()})
     blobs.put(sql, Blob.LINKS, {record: page.links for record, page in pages.items()})
 
 
@@ -62,18 +66,30 @@ def remove(sql: Connection, records: Mapping[int, int], version: int) -> None:
     """Delete pages, given as id and record."""
     dead = list(records.values())
     sql.run_in("DELETE FROM pages WHERE id IN ({})", list(records))
-    blobs.delete(sql, Blob.PAGE, dead)
-    blobs.delete(sql, Blob.LINKS, dead)
+    for kind in (Blob.PAGE, Blob.FIELDS, Blob.LINKS):
+        blobs.delete(sql, kind, dead)
     sql.run_many("INSERT INTO deletes VALUES (?, ?)", [(record, version) for record in dead])
 
 
 def read(sql: Connection, records: Sequence[int]) -> dict[int, Page]:
     """Return the pages whose records still exist."""
-    links = blobs.get(sql, Blob.LINKS, records)
+    fields, links = read_fields(sql, records), blobs.get(sql, Blob.LINKS, records)
     pages = {}
     for record, data in blobs.get(sql, Blob.PAGE, records).items():
         try:
-            pages[record] = replace(unpack(data, Page), links=links.get(record, b""))
+            page = unpack(data, Page)
         except InvalidError as error:
             log.error("Skipped the damaged record %d. Restore a backup. %s", record, error)
+            continue
+        if record in fields:
+            pages[record] = replace(page, fields=fields[record], links=links.get(record, b""))
     return pages
+
+
+def read_fields(sql: Connection, records: Sequence[int]) -> dict[int, bytes]:
+    """Return the packed fields of the records that still exist, and are sound."""
+    found = blobs.get(sql, Blob.FIELDS, records)
+    for record in [record for record, data in found.items() if not blocks.is_sound(data)]:
+        log.error("Skipped the damaged text of record %d. Restore a backup.", record)
+        del found[record]
+    return found

@@ -14,6 +14,7 @@ from wsgiref.types import WSGIApplication, WSGIEnvironment
 
 import gevent
 import msgspec
+from gevent.socket import wait_read
 from httptools import HttpParserError, HttpParserUpgrade, HttpRequestParser
 
 MAX_HEAD_BYTES = 32 << 10
@@ -100,6 +101,8 @@ class Connection:
 
     def _next_request(self) -> tuple[WSGIEnvironment, _Body, bool]:
         size = 0
+        if self.idle:
+            wait_read(self.client.fileno())  # Cheaper than a read that finds nothing.
         while not self._requests:
             data = self.client.recv(MAX_HEAD_BYTES - size)
             if not data:

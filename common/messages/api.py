@@ -49,7 +49,7 @@ class Explain(Struct):
     pagerank: float
 
 
-class Hit(Struct):
+class Hit(Struct, gc=False):
     id: str
     url: str
     title: str

@@ -51,21 +51,32 @@ SHAPE = np.dtype(
 )
 
 SKETCH_BYTES = 32
-HIT = np.dtype(
-    [
-        ("id", "<i8"),
-        ("score", "<i8"),  # Without the bonus.
-        ("bonus", "<i8"),  # Counts only if the page is in the cluster's window.
-        ("anchors", "<i8"),  # The shares of `score`, if an explanation was asked for.
-        ("pagerank", "<i8"),
-        ("canonical", "<i8"),  # The page's own id, if it names no other.
-        ("name", "<i8"),  # Equal for pages with the same title and first heading.
-        ("length", "<i8"),  # In tokens.
-        ("sketch", "<i8", SKETCH_BYTES // 8),  # 64 minimum hashes of the text, of 4 bits each.
-        ("card_start", "<i4"),  # A span of `Found.cards`, which may be empty.
-        ("card_end", "<i4"),
-    ]
-)
+# A hit is a row of big-endian 64-bit words, and then perhaps its page's card: the file type, URL
+# and title, parted by newlines. Scores are inverted, so that plain bytes sort best first.
+(
+    SCORE_WORD,  # Without the bonus.
+    ID_WORD,
+    FINAL_WORD,  # With the bonus, which counts only if the page is in the cluster's window.
+    TIE_WORD,  # The id again.
+    ANCHORS_WORD,  # The shares of the score, if an explanation was asked for.
+    PAGERANK_WORD,
+    CANONICAL_WORD,  # The page's own id, if it names no other.
+    NAME_WORD,  # Equal for pages with the same title and first heading.
+    LENGTH_WORD,  # In tokens.
+    SKETCH_WORD,  # From here, 64 minimum hashes of the text, of 4 bits each.
+) = range(10)
+HIT_BYTES = 8 * SKETCH_WORD + SKETCH_BYTES
+ID, CANONICAL, NAME = (slice(8 * at, 8 * at + 8) for at in (ID_WORD, CANONICAL_WORD, NAME_WORD))
+FINAL_ORDER = slice(8 * FINAL_WORD, 8 * TIE_WORD + 8)
+CARD = slice(HIT_BYTES, None)
+scores = struct.Struct(">qqq").unpack_from  # Both, still inverted, with the id between them.
+shares = struct.Struct(f">{8 * ANCHORS_WORD}xqq").unpack_from
+text_facts = struct.Struct(f">{8 * LENGTH_WORD}xq{SKETCH_BYTES}s").unpack_from
+marks_of = struct.Struct("<ii").iter_unpack
+
+
+def unscored_hit(page_id: int) -> bytes:
+    return struct.pack(">qqqq", ~0, page_id, ~0, page_id).ljust(HIT_BYTES, b"\0")
 
 
 class Find(Struct, array_like=True, tag=0):
@@ -81,8 +92,7 @@ class Find(Struct, array_like=True, tag=0):
 
 class Found(Struct, array_like=True):
     total: int
-    hits: bytes  # HIT rows.
-    cards: bytes  # Of each page, its file type, URL and title, parted by newlines.
+    hits: list[Annotated[bytes, Meta(min_length=HIT_BYTES)]]
     facets: dict[str, int]  # By site, file type and language, parted by newlines.
 
 
@@ -94,13 +104,12 @@ class Describe(Struct, array_like=True, tag=1):
     cards: list[Id]  # Pages that need none.
 
 
-class Description(Struct, array_like=True):
+class Description(Struct, array_like=True, gc=False):
     id: int
-    card: str
+    card: bytes
     snippet: str = ""
-    marks: list[tuple[int, int]] = []
-    anchor: str = ""
-    heading: str = ""
+    marks: bytes = b""  # See `marks_of`.
+    section: bytes = b""  # Its anchor and heading, parted by a newline.
 
 
 class Vocabulary(Struct, array_like=True):

@@ -1,5 +1,6 @@
 """Connections between nodes.
 
-`frames` is the byte format, `peer` runs many calls over one connection, `handshake` proves the
-cluster secret, and `client` finds the active master. `common.messages` says what is carried.
+`frames` is the byte format, `stream` moves frames over a socket, `peer` runs many `calls` over
+one, `handshake` proves the cluster secret, and `client` finds the active master.
+`common.messages` says what is carried.
 """

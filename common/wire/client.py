@@ -91,12 +91,11 @@ class Dialler:
                 f"The master at {where} is not trusted: {error.verify_message}. "
                 "Check SHOAL_TLS_CA and the names in its certificate."
             ) from error
-        except (OSError, EOFError) as error:
+        except OSError as error:
             raise UnavailableError(
                 f"No master answers at {where} ({error}). Start it, or check SHOAL_MASTERS, "
                 "and that both sides or neither use TLS."
             ) from error
-        sock.settimeout(None)
         return Connection(peer, address, welcome, session)
 
     def _yield_to_newer(self, connection: Connection, others: Sequence[Address]) -> None:

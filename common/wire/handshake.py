@@ -9,10 +9,10 @@ from typing import TypeVar
 from gevent import socket
 from msgspec import Struct
 
-from common.codec import pack, unpack
+from common.codec import decode, encode
 from common.errors import DeniedError, InvalidError, ShoalError, error_for
 from common.secret import derive
-from common.wire.frames import FrameReader, frame
+from common.wire.frames import frame, read_frame
 from common.wire.peer import Peer
 
 T = TypeVar("T")
@@ -52,46 +52,47 @@ def admit(
     sock: socket.socket, secret: str, roles: Collection[str], cluster: int, epoch: int
 ) -> tuple[Peer, Identity]:
     """The master's half."""
-    frames = FrameReader(sock.recv)
     nonce = os.urandom(16)
     sock.sendall(frame(_Challenge(WIRE_VERSION, nonce)))
     try:
-        hello = _read(frames, _Hello)
+        hello = _read(sock, _Hello)
         who = hello.identity
-        if not hmac.compare_digest(hello.proof, derive(secret, "node", nonce, pack(who))):
+        if not hmac.compare_digest(hello.proof, derive(secret, "node", nonce, encode(who))):
             raise DeniedError("Wrong cluster secret. Give every node the master's SHOAL_SECRET.")
         if who.role not in roles:
             raise InvalidError(f"This is not the master's port for a {who.role}. Use its other.")
     except ShoalError as error:
         with suppress(OSError):
             sock.sendall(frame(Welcome(status=error.status, message=str(error))))
+            # Closing with input unread would reset the connection before the reason was read.
+            sock.shutdown(socket.SHUT_WR)
+            sock.recv(_MAX_BYTES)
         raise
     sock.sendall(frame(Welcome(cluster, epoch, derive(secret, "master", hello.nonce))))
-    return Peer(f"{who.role} {who.name}", sock, frames), who
+    return Peer(f"{who.role} {who.name}", sock), who
 
 
 def introduce(sock: socket.socket, secret: str, who: Identity) -> tuple[Peer, Welcome]:
     """The half of the node that dials."""
-    frames = FrameReader(sock.recv)
-    challenge = _read(frames, _Challenge)
+    challenge = _read(sock, _Challenge)
     if challenge.version != WIRE_VERSION:
         raise InvalidError(
             f"The master speaks protocol {challenge.version}, and this node {WIRE_VERSION}. "
             "Run the same release on every node."
         )
     nonce = os.urandom(16)
-    sock.sendall(frame(_Hello(who, nonce, derive(secret, "node", challenge.nonce, pack(who)))))
-    welcome = _read(frames, Welcome)
+    sock.sendall(frame(_Hello(who, nonce, derive(secret, "node", challenge.nonce, encode(who)))))
+    welcome = _read(sock, Welcome)
     if welcome.status:
         raise error_for(welcome.status, welcome.message)
     if not hmac.compare_digest(welcome.proof, derive(secret, "master", nonce)):
         raise DeniedError("That master does not have the cluster secret. Check SHOAL_MASTERS.")
-    return Peer("the master", sock, frames), welcome
+    return Peer("the master", sock), welcome
 
 
-def _read(frames: FrameReader, kind: type[T]) -> T:
+def _read(sock: socket.socket, kind: type[T]) -> T:
     try:
-        return unpack(frames.next(_MAX_BYTES), kind)
+        return decode(read_frame(sock.recv, _MAX_BYTES), kind)
     except InvalidError as error:
         raise InvalidError(
             f"{error} The other side is not a Shoal node: check the port, and that both or "

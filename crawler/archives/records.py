@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from io import BufferedReader
 from urllib.parse import quote
 
-from common.page import MAX_BODY_BYTES, Fields, Page, unpack_part
+from common.page import MAX_BODY_BYTES, Page, unpack_fields
 from common.scope import MAX_URL_CHARS
 from common.urls import normalise
 from crawler.archives.lines import read_lines
@@ -25,14 +25,14 @@ def read_jsonl(stream: BufferedReader, problems: Problems) -> Iterator[Item]:
 
 
 def raw_line(page: Page) -> bytes:
-    fields = unpack_part(page.fields, Fields)
+    fields = unpack_fields(page.fields)
     parts = (fields.title, fields.text, page.url)
     flat = (part.replace(SEPARATOR, " ").replace("\n", " ") for part in parts)
     return SEPARATOR.join(flat).encode() + b"\n"
 
 
 def jsonl_line(page: Page) -> bytes:
-    fields = unpack_part(page.fields, Fields)
+    fields = unpack_fields(page.fields)
     record = {"url": page.url, "title": fields.title, "text": fields.text}
     return json.dumps(record, ensure_ascii=False).encode() + b"\n"
 

@@ -13,7 +13,7 @@ from zlib_ng import zlib_ng
 
 from common.codec import pack
 from common.messages.crawl import Outcome
-from common.page import MAX_PART_BYTES, Links, Page, pack_part
+from common.page import MAX_PART_BYTES, Links, Page, pack_fields, pack_links
 from common.scope import Scope
 from common.source import Source
 from common.urls import url_id
@@ -134,7 +134,7 @@ class Judge:
             ]
             links = [link for link in dict.fromkeys(links) if link[0] != job.url]
         targets = struct.pack(f"<{len(links)}q", *[url_id(url) for url, _ in links])
-        packed_links = pack_part(Links(targets, [text for _, text in links]))
+        packed_links = pack_links(Links(targets, [text for _, text in links]))
         fields = document.fields
         # Only what a search can see goes into the digest: a fresh timestamp or form token
         # is no reason to index a page again.
@@ -150,7 +150,7 @@ class Judge:
             headers=job.headers,
             length=len(job.body),
             body=zlib_ng.compress(job.body, 6),
-            fields=pack_part(fields),
+            fields=pack_fields(fields),
             links=packed_links,
         )
 

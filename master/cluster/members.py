@@ -9,6 +9,7 @@ from common.errors import UnavailableError
 from common.messages import Request
 from common.messages.shard import CopyState
 from common.tasks import Event
+from common.wire.calls import wait
 from common.wire.handshake import Identity
 from common.wire.peer import Peer
 
@@ -37,14 +38,17 @@ class Slave:
         """Is its database server out of its reach? It can then still search, but not write."""
         return 0 < self.listing_since < time.monotonic() - _CUT_OFF_SECONDS
 
+    def took(self, seconds: float) -> None:
+        self.slowness += 0.2 * (seconds - self.slowness)
+
     def call(self, request: Request[R], timeout: float = BULK_TIMEOUT_SECONDS) -> R:
-        result = self.bulk.start(request)
-        result.wait(timeout)
-        if not result.ready():
+        call = self.bulk.start(request)
+        wait((call,), 1, timeout)
+        if not call.ended_at:
             # A write that we give up on must not land later. Closing ends the slave's lead.
             self.bulk.close(f"no answer within {timeout:g} s")
-        reply: R = result.get()
-        return reply
+            wait((call,), 1, timeout)
+        return call.get()
 
     def change(self, request: Request[CopyState]) -> CopyState:
         """Send a request that names a shard, and note the state that it leaves the copy in."""

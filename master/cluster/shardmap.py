@@ -1,7 +1,6 @@
 """Which shard owns which slots, and how they should be shared out."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -11,7 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from common.errors import ConflictError, InvalidError, NotFoundError, ShoalError
-from common.slots import SLOT_COUNT, slot_mask, slot_of
+from common.slots import SLOT_COUNT, SLOT_SHIFT, slot_mask
 from master.catalog import Catalog, Entry
 
 MAX_SHARDS = 256
@@ -56,7 +55,7 @@ class ShardMap(Struct, frozen=True, dict=True):
         return {slot: name for name, shard in self.shards.items() for slot in shard.slots}
 
     def shard_of(self, page_id: int) -> str:
-        return self.owners[slot_of(page_id)]
+        return self.owners[page_id >> SLOT_SHIFT]
 
     def with_shard(self, name: str, **changes: object) -> "ShardMap":
         return replace(self, shards=self.shards | {name: replace(self.shards[name], **changes)})
@@ -107,15 +106,28 @@ class ShardMap(Struct, frozen=True, dict=True):
         return moves
 
 
+class _Pin:
+    def __init__(self, shard_map: ShardMap) -> None:
+        self._map = shard_map
+        self.readers = 0
+
+    def __enter__(self) -> ShardMap:
+        self.readers += 1
+        return self._map
+
+    def __exit__(self, *_: object) -> None:
+        self.readers -= 1
+
+
 class MapKeeper:
     """The current map, which changes in the catalog first."""
 
     def __init__(self, catalog: Catalog, shards_if_new: int) -> None:
         self._catalog = catalog
         self._changing = Semaphore()
-        self._users: dict[int, int] = {}
         stored = catalog.get(Entry.SHARD_MAP, ShardMap)
         self.map = stored or ShardMap.new(shards_if_new)
+        self._pins = [_Pin(self.map)]  # The maps that are in use, and last the current one.
         if stored is None:
             catalog.put(Entry.SHARD_MAP, self.map)
 
@@ -133,21 +145,14 @@ class MapKeeper:
                 except ShoalError:
                     gevent.sleep(0.25)
             self.map = changed
+            self._pins = [*(pin for pin in self._pins if pin.readers), _Pin(changed)]
             return changed
 
-    @contextmanager
-    def pinned(self) -> Iterator[ShardMap]:
+    def pinned(self) -> _Pin:
         """Read by one map. The pages that it points to are not purged meanwhile."""
-        current = self.map
-        self._users[current.epoch] = self._users.get(current.epoch, 0) + 1
-        try:
-            yield current
-        finally:
-            self._users[current.epoch] -= 1
-            if not self._users[current.epoch]:
-                del self._users[current.epoch]
+        return self._pins[-1]
 
     def outlast_old_readers(self) -> None:
-        epoch = self.map.epoch
-        while any(used < epoch for used in self._users):
+        older = self._pins[:-1]
+        while any(pin.readers for pin in older):
             gevent.sleep(0.01)

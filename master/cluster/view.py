@@ -4,10 +4,8 @@ import time
 from collections.abc import Callable, Mapping
 from typing import TypeVar
 
-import gevent
-from gevent.event import AsyncResult
-
 from common.messages.shard import Answer, Ask
+from common.wire.calls import Call, wait
 from master.cluster.members import Slave
 from master.cluster.shardmap import ShardMap
 from master.cluster.shards import Shards
@@ -39,7 +37,8 @@ def query(shards: Shards, work: Callable[["View"], T]) -> T:
 
 def able_copies(shards: Shards, shard_map: ShardMap, shard: str) -> list[Slave]:
     floor = shard_map.shards[shard].floor
-    return [s for s in shards.members.holders(shard) if s.copies[shard].version >= floor]
+    slaves = shards.members.slaves
+    return [s for s in slaves if shard in s.copies and s.copies[shard].version >= floor]
 
 
 class View:
@@ -63,9 +62,7 @@ class View:
 
     def ask(self, bodies: Mapping[str, bytes]) -> dict[str, bytes]:
         started = time.monotonic()
-        # A late shard in one round must not leave the others no time for the next.
-        self._deadline = max(self._deadline, started + 2 * _HEDGE_SECONDS)
-        rounds = []
+        rounds, calls = [], []
         for shard, body in bodies.items():
             if shard in self._answered:
                 slave, version = self._answered[shard]
@@ -73,21 +70,34 @@ class View:
             else:
                 copies, version = self._best_first(shard), -1
             ask = Ask(shard, self._map.masks[shard], body, version)
-            rounds.append((ask, copies, copies[0].queries.start(ask) if copies else None))
-        answers = {}
-        for ask, copies, first in rounds:
-            if first is not None and (answer := self._await(ask, copies, first, started)):
-                answers[ask.shard] = answer.body
-                # A copy that is cut off from its database can be any way behind.
-                self.partial |= answer.version < self._fresh.get(ask.shard, 0)
+            if copies:
+                rounds.append((ask, copies))
+                calls.append(copies[0].queries.start(ask))
             else:
                 self._give_up(ask)
+        wait(calls, len(calls), _HEDGE_SECONDS)
+        answers = {}
+        for (ask, copies), call in zip(rounds, calls, strict=True):
+            slave = copies[0]
+            if call.error or not call.ended_at:
+                if not (late := self._await(ask, copies, call, started)):
+                    self._give_up(ask)
+                    continue
+                call, slave = late
+            slave.took(call.ended_at - started)
+            answer = call.reply
+            answers[ask.shard] = answer.body
+            self._answered[ask.shard] = (slave, answer.version)
+            # A copy that is cut off from its database can be any way behind.
+            self.partial |= answer.version < self._fresh.get(ask.shard, 0)
         return answers
 
     def _best_first(self, shard: str) -> list[Slave]:
         if shard in self._missing:
             return []
-        copies = [s for s in able_copies(self._shards, self._map, shard) if s not in self._shunned]
+        copies = able_copies(self._shards, self._map, shard)
+        if self._shunned:
+            copies = [slave for slave in copies if slave not in self._shunned]
         if len(copies) > 1:
             fresh = self._fresh.get(shard, 0)
             copies.sort(
@@ -101,26 +111,24 @@ class View:
         return copies
 
     def _await(
-        self, ask: Ask, copies: list[Slave], first: AsyncResult, started: float
-    ) -> Answer | None:
+        self, ask: Ask, copies: list[Slave], first: Call[Answer], started: float
+    ) -> tuple[Call[Answer], Slave] | None:
+        """Wait on for a copy that is slow, and try the others. Return the first to answer."""
         asked, others = {first: copies[0]}, copies[1:]
-        deadline = self._deadline
+        # A late shard in one round must not leave the others no time for the next.
+        deadline = max(self._deadline, started + 2 * _HEDGE_SECONDS)
         if ask.version >= 0 and self._may_restart and self._has_other_copies(ask.shard):
             deadline = started + 2 * _HEDGE_SECONDS
         hedge_at = started + _HEDGE_SECONDS
         while asked:
-            until = min(hedge_at, deadline) if others else deadline
-            if not any(map(AsyncResult.ready, asked)):
-                _wait_for_one(list(asked), max(0.0, until - time.monotonic()))
+            wait(asked, 1, (min(hedge_at, deadline) if others else deadline) - time.monotonic())
             now = time.monotonic()
-            for result, slave in list(asked.items()):
-                slave.slowness += 0.2 * (now - started - slave.slowness)
-                if result.successful():
-                    answer: Answer = result.value
-                    self._answered[ask.shard] = (slave, answer.version)
-                    return answer
-                if result.ready():
-                    del asked[result]
+            for call, slave in list(asked.items()):
+                if call.ended_at and not call.error:
+                    return call, slave
+                slave.took(now - started)
+                if call.error:
+                    del asked[call]
             if now >= deadline:
                 break
             if others and (not asked or now >= hedge_at):
@@ -138,10 +146,3 @@ class View:
         self.partial = True
         self._missing.add(ask.shard)
         self._answered.pop(ask.shard, None)
-
-
-def _wait_for_one(results: list[AsyncResult], timeout: float) -> None:
-    if len(results) == 1:
-        results[0].wait(timeout)  # The usual case, and much cheaper than gevent.wait.
-    else:
-        gevent.wait(results, timeout, count=1)

@@ -6,7 +6,7 @@ from typing import Any
 from common.children import Channel, join_parent
 from common.codec import pack
 from common.errors import InvalidError
-from common.page import Links, unpack_part
+from common.page import Links, unpack_links
 from master.links.graph import Graph
 from master.links.protocol import AddAliases, AddLinks, AddVocabulary, Input
 from master.search import merge_vocabularies
@@ -35,7 +35,7 @@ def _analyse(channel: Channel) -> None:
 
 def _links_in(data: bytes) -> Links:
     try:
-        return unpack_part(data, Links)
+        return unpack_links(data)
     except InvalidError:
         return Links()  # One damaged record must not stop every later analysis.
 

@@ -39,8 +39,8 @@ class Lexicon:
     def __init__(self, vocabulary: Vocabulary) -> None:
         self.pages = vocabulary.pages
         self.mean_length = max(vocabulary.tokens / self.pages, 1) if self.pages else _ASSUMED_LENGTH
-        self._keys = np.frombuffer(vocabulary.keys, "<i8")
-        self._key_pages = np.frombuffer(vocabulary.key_pages, "<i4")
+        self._keys = memoryview(vocabulary.keys).cast("q")
+        self._key_pages = memoryview(vocabulary.key_pages).cast("i")
         self._word_pages = np.frombuffer(vocabulary.word_pages, "<i4")
         # One string and its offsets take a tenth of the memory of a list.
         self._text = vocabulary.words
@@ -63,16 +63,12 @@ class Lexicon:
             if not data.startswith(_HEADER):
                 raise ValueError("another release wrote it")
             return cls(unpack(zstandard.decompress(data[len(_HEADER) :]), Vocabulary))
-        except (ValueError, zstandard.ZstdError) as error:
+        except (ValueError, TypeError, zstandard.ZstdError) as error:
             raise ShoalError(f"The stored lexicon must be rebuilt: {error}.") from error
 
     def pages_with(self, key: int) -> int:
-        row = self._keys.searchsorted(key)
-        return (
-            self._key_pages.item(row)
-            if row < len(self._keys) and self._keys.item(row) == key
-            else 0
-        )
+        row = bisect_left(self._keys, key)
+        return self._key_pages[row] if row < len(self._keys) and self._keys[row] == key else 0
 
     def rarity(self, pages: int) -> float:
         """BM25's inverse document frequency. A word newer than the lexicon counts as rare."""

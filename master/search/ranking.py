@@ -5,93 +5,85 @@ round fetches whole. So a deeper page of results continues the earlier ones exac
 """
 
 from collections.abc import Sequence
+from operator import itemgetter
 
-import numpy as np
-
-from common.messages.search import HIT, SKETCH_BYTES, WINDOW, Description, Found
+from common.messages import search as hit
+from common.messages.search import WINDOW, Found
 
 NEAR_DUPLICATE = 0.88  # The share of two sketches' bins, and of two lengths, that must agree.
 MAX_NAMESAKES = 24  # How many earlier hits of the same name a page is compared with.
 _LOW_BITS = int("1" * 64, 16)  # One in each bin.
+_final_order, _id, _canonical, _name = map(
+    itemgetter, (hit.FINAL_ORDER, hit.ID, hit.CANONICAL, hit.NAME)
+)
 
 
 class Ranking:
-    """The cluster's best `depth` pages. They are known by their index in its lists."""
+    """The cluster's best `depth` pages. They are known by their index in `rows`."""
 
     def __init__(self, answers: Sequence[Found], depth: int) -> None:
-        self._answers = answers
-        self._all = hits = np.frombuffer(b"".join([answer.hits for answer in answers]), HIT)
-        ids, scores = hits["id"], hits["score"]
-        rows = np.lexsort((ids, -scores))[:depth]
-        scores = scores[rows]
-        scores[:WINDOW] += hits["bonus"][rows[:WINDOW]]
-        order = np.lexsort((ids[rows], -scores))
-        self._rows = rows = rows[order]
-        self.ids: list[int] = ids[rows].tolist()
-        self.scores: list[int] = scores[order].tolist()
-        self.matches = sum([answer.total for answer in answers])
+        rows: list[bytes] = []
+        self.matches = 0
+        for answer in answers:
+            rows += answer.hits
+            self.matches += answer.total
+        rows.sort()
+        # No bonus is below 0, so the window stays ahead of the rest.
+        self.rows = sorted(rows[:WINDOW], key=_final_order) + rows[WINDOW:depth]
         self.complete = self.matches <= depth
-        # The pages that are shown, in order, each with those folded under it.
-        self.groups = self._fold(hits["canonical"][rows].tolist(), hits["name"][rows].tolist())
+        self.copies: dict[int, list[int]] = {}  # The pages folded under each that has any.
+        self.leaders = self._fold()  # The pages that are shown, in order.
 
-    def _fold(self, canonicals: list[int], names: list[int]) -> dict[int, list[int]]:
-        if len(set(canonicals)) == len(set(names)) == len(names):
-            return {at: [] for at in range(len(names))}
-        groups: dict[int, list[int]] = {}
-        leaders: dict[int, int] = {}  # By canonical id.
-        namesakes: dict[int, list[tuple[int, int]]] = {}  # Leaders and their sketches, by name.
+    def id(self, at: int) -> int:
+        return int.from_bytes(self.rows[at][hit.ID])
+
+    def add(self, page_id: int) -> int:
+        """Give a row to a page that is shown though it was not ranked, and return its index."""
+        self.rows.append(hit.unscored_hit(page_id))
+        return len(self.rows) - 1
+
+    def _fold(self) -> list[int]:
+        rows = self.rows
+        canonicals, names = list(map(_canonical, rows)), list(map(_name, rows))
+        shares_canonical = len(set(canonicals)) < len(rows)
+        if not shares_canonical and len(set(names)) == len(rows):
+            return list(range(len(rows)))
+        shown: list[int] = []
+        leaders: dict[bytes, int] = {}  # By canonical id.
+        namesakes: dict[bytes, list[int]] = {}  # Leaders, by name.
         # A page that others name as canonical stands for them, wherever in the window it is.
-        window = enumerate(self.ids[:WINDOW])
+        window = enumerate(map(_id, rows[:WINDOW])) if shares_canonical else ()
         originals = {page: at for at, page in window if page == canonicals[at]}
-        waiting: dict[int, list[int]] = {}
-        sketches = self._all["sketch"][self._rows].tobytes()
-        lengths = self._all["length"][self._rows].tolist()
-        for at, (canonical, name) in enumerate(zip(canonicals, names, strict=True)):
-            if originals.get(canonical, at) > at:
+        waiting: dict[bytes, list[int]] = {}
+        for at, canonical in enumerate(canonicals):
+            if canonical in originals and originals[canonical] > at:
                 waiting.setdefault(canonical, []).append(at)
                 continue
-            sketch = int.from_bytes(sketches[at * SKETCH_BYTES : (at + 1) * SKETCH_BYTES])
-            leader = leaders.get(canonical)
-            if leader is None and name in namesakes:
-                for other, its in namesakes[name][-MAX_NAMESAKES:]:
-                    if _alike(sketch, its, lengths[at], lengths[other]):
-                        leader = other
-                        break
-            if leader is None:
-                groups[leader := at] = []
-                namesakes.setdefault(name, []).append((at, sketch))
+            leader, name = leaders.get(canonical, at), names[at]
+            if leader == at and name in namesakes:
+                leader = _first_alike(rows, at, namesakes[name][-MAX_NAMESAKES:])
+            if leader == at:
+                shown.append(at)
+                namesakes.setdefault(name, []).append(at)
             else:
-                groups[leader].append(at)
+                self.copies.setdefault(leader, []).append(at)
             leaders[canonical] = leader
-            if waiting:
-                groups[leader] += waiting.pop(canonical, ())
-        return groups
-
-    def shares(self, at: int) -> tuple[int, int]:
-        """Return what anchors and PageRank gave to a page's score."""
-        hit = self._all[self._rows[at]]
-        return int(hit["anchors"]), int(hit["pagerank"])
-
-    def cards(self, pages: list[int]) -> dict[int, Description]:
-        """Return the cards of those of these pages that came with one, by id."""
-        rows = self._rows.tolist()
-        starts, ends = self._all["card_start"].tolist(), self._all["card_end"].tolist()
-        texts: list[bytes] = []
-        for answer in self._answers:
-            texts += [answer.cards] * (len(answer.hits) // HIT.itemsize)
-        found = {}
-        for at in pages:
-            row, page_id = rows[at], self.ids[at]
-            if card := texts[row][starts[row] : ends[row]]:
-                found[page_id] = Description(page_id, card.decode())
-        return found
+            if canonical in waiting:
+                self.copies.setdefault(leader, []).extend(waiting.pop(canonical))
+        return shown
 
 
-def _alike(one: int, other: int, length: int, other_length: int) -> bool:
-    if min(length, other_length) < NEAR_DUPLICATE * max(length, other_length):
-        return False
-    differing, used = _bins_set(one ^ other), _bins_set(one | other)
-    return used > 0 and used - differing >= NEAR_DUPLICATE * used
+def _first_alike(rows: list[bytes], at: int, others: list[int]) -> int:
+    """Return the first of the other pages that has nearly a page's text, or else that page."""
+    length, sketch = hit.text_facts(rows[at])
+    for other in others:
+        its_length, its_sketch = hit.text_facts(rows[other])
+        if length >= NEAR_DUPLICATE * its_length and its_length >= NEAR_DUPLICATE * length:
+            one, two = int.from_bytes(sketch), int.from_bytes(its_sketch)
+            differing, used = _bins_set(one ^ two), _bins_set(one | two)
+            if used > 0 and used - differing >= NEAR_DUPLICATE * used:
+                return other
+    return at
 
 
 def _bins_set(sketch: int) -> int:

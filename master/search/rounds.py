@@ -4,11 +4,12 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Protocol
 
-from common.codec import pack, unpack
+from common.codec import decode, encode
 from common.messages.search import MAX_FETCH, Describe, Description, Find, Found
 from master.search.ranking import Ranking
 
 MAX_FACET_VALUES = 50
+_Descriptions = list[Description]
 
 
 class View(Protocol):
@@ -28,10 +29,10 @@ class View(Protocol):
 def find(request: Find, wanted: int, view: View) -> tuple[Ranking, list[Found]]:
     """Ask every shard, and again more deeply while folding leaves fewer hits than are wanted."""
     while True:
-        replies = view.ask_all(pack(request)).values() if request.steps else ()
-        answers = [unpack(reply, Found) for reply in replies]
+        replies = view.ask_all(encode(request)).values() if request.steps else ()
+        answers = [decode(reply, Found) for reply in replies]
         ranking = Ranking(answers, request.depth)
-        if len(ranking.groups) >= wanted or ranking.complete or request.depth == MAX_FETCH:
+        if len(ranking.leaders) >= wanted or ranking.complete or request.depth == MAX_FETCH:
             return ranking, answers
         request.depth = min(4 * request.depth, MAX_FETCH)
 
@@ -47,8 +48,8 @@ def describe(
             (request.snippets if with_snippet else request.cards).append(page_id)
     if not requests:
         return {}
-    replies = view.ask({shard: pack(request) for shard, request in requests.items()}).values()
-    return {page.id: page for reply in replies for page in unpack(reply, list[Description])}
+    replies = view.ask({shard: encode(request) for shard, request in requests.items()}).values()
+    return {page.id: page for reply in replies for page in decode(reply, _Descriptions)}
 
 
 def facets(answers: Sequence[Found]) -> dict[str, dict[str, int]]:

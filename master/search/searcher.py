@@ -6,25 +6,24 @@ from pathlib import Path
 
 from common.errors import InvalidError
 from common.messages import api
-from common.messages.search import UNIT, WINDOW, Description, Find
+from common.messages.search import WINDOW, Find
 from common.page import Fields
 from common.tasks import offload
 from common.text.words import fold
-from common.urls import id_text, normalise, url_id
+from common.urls import normalise, url_id
 from master.search import rounds
 from master.search.chinese import Cutter, Dictionary
 from master.search.complete import completions
+from master.search.hits import describe_hits, hits_of, link_to
 from master.search.keywords import keywords_of
 from master.search.lexicon import Lexicon
 from master.search.marks import marks_in
 from master.search.query.parse import parse
 from master.search.query.plan import Plan, Planner
 from master.search.query.synonyms import Synonyms
-from master.search.ranking import Ranking
 from master.search.rounds import View
 from master.search.weights import Weights
 
-MAX_DUPLICATES = 20  # Listed under one hit.
 MAX_PINS = 10  # Of one query.
 SIMILAR_PAGES = 10
 SIMILAR_WORDS = 12
@@ -80,23 +79,27 @@ class Searcher:
     def _run(self, request: api.Search, query: str, plan: Plan, view: View) -> api.Results:
         end = request.offset + request.limit
         pins = self._pins.get(_pin_name(query), []) if self._pins else []
-        cards = not request.snippets and end <= ONE_ROUND_DEPTH
+        cards = not (request.snippets or pins) and end <= ONE_ROUND_DEPTH
         depth = max(WINDOW, end + end // 4 + len(pins))
         asked = Find(plan.steps, plan.shape, depth, cards, request.explain, request.facets)
         ranking, answers = rounds.find(asked, end + len(pins), view)
 
-        # Each entry is a page's id, and its index in the ranking if it has one.
-        entries: list[tuple[int, int | None]] = [(ranking.ids[at], at) for at in ranking.groups]
-        folded = len(ranking.ids) - len(entries)
+        order = ranking.leaders
+        folded = len(ranking.rows) - len(order)
         total, exact = ranking.matches - folded, ranking.complete or not folded
         if pins:
             live = rounds.describe(b"", [], pins, view)
-            ranked = dict(entries)
-            pinned = {page_id: ranked.get(page_id) for page_id in pins if page_id in live}
-            entries = [*pinned.items(), *(entry for entry in entries if entry[0] not in pinned)]
-            total = len(entries) if ranking.complete else max(total, len(entries))
-            exact &= ranking.complete or None not in pinned.values()
-        hits = _hits(request, plan, ranking, entries[request.offset : end], pins, view)
+            ranked = {ranking.id(at): at for at in order}
+            exact &= ranking.complete or live.keys() <= ranked.keys()
+            first = [ranked.pop(p) if p in ranked else ranking.add(p) for p in pins if p in live]
+            order = [*first, *ranked.values()]
+            total = len(order) if ranking.complete else max(total, len(order))
+        shown = order[request.offset : end]
+        steps = plan.shown if request.snippets else None
+        details = None if cards else describe_hits(ranking, shown, steps, view)
+        hits = hits_of(ranking, shown, details, request.explain)
+        for hit in hits if pins else ():
+            hit.pinned = int(hit.id, 16) in pins
         counts = rounds.facets(answers) if request.facets else None
         return api.Results(request.query, total, exact, False, 0, hits, facets=counts)
 
@@ -128,15 +131,15 @@ class Searcher:
         plan = self._planner().weighted({k.word: k.weight for k in keywords[:SIMILAR_WORDS]})
         ranking, _ = rounds.find(Find(plan.steps, plan.shape, WINDOW), SIMILAR_PAGES + 1, view)
         others = [
-            ranking.ids[leader]
-            for leader, copies in ranking.groups.items()
-            if all(ranking.ids[at] != page_id for at in (leader, *copies))
+            ranking.id(leader)
+            for leader in ranking.leaders
+            if page_id not in map(ranking.id, (leader, *ranking.copies.get(leader, ())))
         ]
         return self.page_links(others[:SIMILAR_PAGES], view)
 
     def page_links(self, ids: Sequence[int], view: View) -> list[api.PageLink]:
         found = rounds.describe(b"", [], ids, view)
-        return [_link(found[page_id]) for page_id in ids if page_id in found]
+        return [link_to(page_id, found[page_id].card) for page_id in ids if page_id in found]
 
 
 def _check(request: api.Search) -> None:
@@ -153,48 +156,3 @@ def _check(request: api.Search) -> None:
 
 def _pin_name(query: str) -> str:
     return " ".join(fold(query).split())
-
-
-def _link(page: Description) -> api.PageLink:
-    _, url, title = page.card.split("\n", 2)
-    return api.PageLink(id_text(page.id), url, title)
-
-
-def _hits(
-    request: api.Search,
-    plan: Plan,
-    ranking: Ranking,
-    entries: list[tuple[int, int | None]],
-    pins: list[int],
-    view: View,
-) -> list[api.Hit]:
-    """Fetch what round one did not bring. A page whose shard fails meanwhile is left out."""
-    shown = [page_id for page_id, _ in entries]
-    ranked = [at for _, at in entries if at is not None]
-    folded = [copy for at in ranked for copy in ranking.groups[at][:MAX_DUPLICATES]]
-    copies = [ranking.ids[copy] for copy in folded]
-    if request.snippets:
-        pages = rounds.describe(plan.shown, shown, copies, view)
-    else:
-        pages = ranking.cards(ranked + folded)
-        if missing := [page_id for page_id in shown + copies if page_id not in pages]:
-            pages |= rounds.describe(b"", [], missing, view)
-
-    hits = []
-    for page_id, at in entries:
-        if (page := pages.get(page_id)) is None:
-            continue
-        filetype, url, title = page.card.split("\n", 2)
-        score = 0 if at is None else ranking.scores[at]
-        hit = api.Hit(id_text(page_id), url, title, score / UNIT, page.snippet, page.marks)
-        hit.filetype, hit.pinned = filetype, page_id in pins
-        if page.anchor:
-            hit.section = api.Link(page.heading or title, f"{url}#{page.anchor}")
-        if request.explain:
-            anchors, rank = (0, 0) if at is None else ranking.shares(at)
-            hit.explain = api.Explain((score - anchors - rank) / UNIT, anchors / UNIT, rank / UNIT)
-        if copies and at is not None:
-            own = [ranking.ids[copy] for copy in ranking.groups[at][:MAX_DUPLICATES]]
-            hit.duplicates = [_link(pages[copy]) for copy in own if copy in pages]
-        hits.append(hit)
-    return hits

@@ -9,9 +9,10 @@ import numpy as np
 from common.codec import pack
 from common.messages.search import SHAPE, Describe, Find
 from common.overlay import Overlay
-from common.page import Fields
+from common.page import Fields, pack_fields
 from common.slots import ALL_SLOTS
 from slave.index.build import Doc, build_segment
+from slave.index.columns.ragged import Ragged
 from slave.index.links import LinkIndex
 from slave.index.merge import merge_segments, plan_merge
 from slave.index.segment import NewerFormatError, Segment, SegmentError
@@ -21,6 +22,7 @@ __all__ = [
     "Doc",
     "LinkIndex",
     "NewerFormatError",
+    "Ragged",
     "Segment",
     "SegmentError",
     "Snapshot",
@@ -34,7 +36,7 @@ __all__ = [
 def warm_up() -> None:
     """Compile or load every kernel, by indexing and searching one page."""
     none = np.zeros(0, np.int64)
-    segment = build_segment([Doc(1, 1, "file://shoal/page", Fields("Title", "Text"))])
+    segment = build_segment([Doc(1, 1, "file://shoal/page", pack_fields(Fields("Title", "Text")))])
     snapshot = Snapshot([merge_segments([segment], none)], none, LinkIndex(Overlay()))
     snapshot.answer(pack(Find(b"", bytes(SHAPE.itemsize), 1)), ALL_SLOTS)
     snapshot.answer(pack(Describe(b"", [1], [])), ALL_SLOTS)

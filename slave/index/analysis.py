@@ -22,11 +22,11 @@ SKETCH_BINS = 2 * SKETCH_BYTES
 # Columns of a table of spans. Each page has its title first, and then its headings in order.
 PAGE, START, END, FIELD = range(4)
 
-_scan = kernel(scan.scan)
+_scan = inner(scan.scan)
 _as_kind = inner(keys.as_kind)
 _pair_key = inner(keys.pair_key)
 _opener_key = inner(keys.opener_key)
-_CLASSES = np.zeros(sys.maxunicode + 1, np.uint8)  # Filled in as characters turn up.
+CLASSES = np.zeros(sys.maxunicode + 1, np.uint8)  # Filled in as characters turn up.
 
 
 class Tokens(NamedTuple):
@@ -38,24 +38,31 @@ class Tokens(NamedTuple):
 
 
 @kernel
-def _classify(codes: Array, table: Array, classes: Array) -> bool:
-    known = True
-    for at in range(len(codes)):
-        classes[at] = table[codes[at]]
-        known &= classes[at] != 0
-    return known
+def tokens_in(utf32: bytes, known: Array) -> tuple[Tokens, bool]:
+    """`known` is CLASSES. The tokens are right only if it had the class of every character."""
+    codes = np.frombuffer(utf32, np.uint32)
+    size = len(codes)
+    classes, ties = np.empty(size, np.uint8), np.empty(size, np.uint8)
+    least = 1
+    for at in range(size):
+        classes[at] = known[codes[at]]
+        least = min(least, classes[at])
+    starts, ends = np.empty(size, np.int32), np.empty(size, np.int32)
+    count = _scan(classes, starts, ends, ties) if least else 0
+    return Tokens(codes, classes, starts[:count], ends[:count], ties[:count]), least > 0
+
+
+def learn_classes(utf32: bytes) -> None:
+    codes = np.frombuffer(utf32, np.uint32)
+    for code in np.unique(codes[CLASSES.take(codes) == 0]).tolist():
+        CLASSES[code] = scan.class_of(code)
 
 
 def tokenise(text: str) -> Tokens:
-    codes = np.frombuffer(text.encode("utf-32-le"), np.uint32)
-    size = len(codes)
-    classes, ties = np.empty(size, np.uint8), np.empty(size, np.uint8)
-    while not _classify(codes, _CLASSES, classes):
-        for code in np.unique(codes[classes == 0]).tolist():
-            _CLASSES[code] = scan.class_of(code)
-    starts, ends = np.empty(size, np.int32), np.empty(size, np.int32)
-    count = _scan(classes, starts, ends, ties)
-    return Tokens(codes, classes, starts[:count], ends[:count], ties[:count])
+    utf32 = text.encode("utf-32-le")
+    while not (found := tokens_in(utf32, CLASSES))[1]:
+        learn_classes(utf32)
+    return found[0]
 
 
 @kernel

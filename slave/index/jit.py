@@ -88,6 +88,14 @@ def _leading_zeros(_: Any, word: Any) -> Any:
     return types.int64(types.int64), generate
 
 
+def _big_endian(_: Any, word: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.bswap(args[0])
+
+    return types.int64(types.int64), generate
+
+
+big_endian: Callable[[int], int] = intrinsic(_big_endian)
 count_ones: Callable[[int], int] = intrinsic(_count_ones)
 leading_zeros: Callable[[int], int] = intrinsic(_leading_zeros)
 

@@ -68,5 +68,5 @@ def merge_segments(segments: Sequence[Segment], dead: Array) -> Segment:
         postings,
         spelling_keys[used],
         spellings,
-        *map(column, ("cards", "facets", "outlines", "lines", "stops", "texts")),
+        *map(column, ("cards", "facets", "outlines", "lines", "stops", "names", "texts")),
     )

@@ -3,7 +3,6 @@
 import struct
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 import zstandard
@@ -23,7 +22,9 @@ MAX_SEGMENT_BYTES = 256 << 20
 # Columns of `Segment.pages`. LINKED is the share of the text inside links, in thousandths.
 RECORD, ID, DATE, LENGTH, LINKED, CANONICAL, NAME, SKETCH = range(8)
 PAGE_COLUMNS = SKETCH + SKETCH_BYTES // 8
-OUTLINE_COLUMNS = 3  # A section's first position, the position after its heading, and its field.
+# A section's first position, the position after its heading, and where its name is in `names`.
+OUTLINE_COLUMNS = 3
+STOP_TOKENS = 16  # A page's stops are where every 16th token starts in its text, and its end.
 # Each number of `lines` covers this many tokens of the text. Its low bits mark those that start
 # a line, and the end of the text. The rest count the marks before it.
 LINE_SHIFT = 5
@@ -33,9 +34,17 @@ _MAGIC = b"SHOALSEG"
 _HEADER = struct.Struct("<8sHHQ")  # The magic, both versions, and a checksum of the rest.
 _FRAME = struct.Struct("<Q")
 # Each stored array's type, and whether it mostly rises, and so is stored as differences.
-_RAGGED = [("<i8", True), ("u1", False)]
+_OFFSETS, _BYTES = ("<i8", True), ("u1", False)
 _POSTINGS = [("<i8", True), ("<u4", True), ("<u2", True), ("<u2", False), ("u1", False)]
-_STORED = [("<i8", False), *_POSTINGS, ("<i8", True), *_RAGGED * 7]
+_RAGGED = {
+    **dict.fromkeys(("spellings", "cards", "facets"), _BYTES),
+    "outlines": ("<i4", False),
+    "lines": ("<i8", True),
+    "stops": ("<i4", True),
+    "names": _BYTES,
+}
+_STORED = [("<i8", False), *_POSTINGS, ("<i8", True)]
+_STORED += [half for data in _RAGGED.values() for half in (_OFFSETS, data)]
 
 
 class SegmentError(ShoalError):
@@ -53,12 +62,13 @@ class Segment:
     spelling_keys: Array  # int64, ascending: the key of each row of `spellings`.
     spellings: Ragged
     # The rest have a row a page.
-    cards: Ragged  # See `Found.cards`.
+    cards: Ragged  # As a hit carries them.
     facets: Ragged  # See `Found.facets`.
     outlines: Ragged  # int32. The title comes first, as the heading of the text's opening.
     lines: Ragged  # int64: see LINE_BITS.
-    stops: Ragged  # int32; this and `texts` are explained in `slave.index.columns.blocks`.
-    texts: Ragged
+    stops: Ragged  # int32, in bytes: see STOP_TOKENS.
+    names: Ragged  # Sections' anchors and headings, each pair ended by a NUL. The first is empty.
+    texts: Ragged  # Packed `Fields`. They are stored with their pages, and not again here.
 
     def __post_init__(self) -> None:
         count = len(self.pages)
@@ -69,6 +79,7 @@ class Segment:
             and (self.pages[:, : SKETCH - 1] >= 0).all()
             and self.spellings.is_sound(len(self.spelling_keys))
             and all(column.is_sound(count) for column in (self.cards, self.facets, self.texts))
+            and self.names.is_sound(count, 1, 1)
             and self.outlines.is_sound(count, 4 * OUTLINE_COLUMNS, 1)
             and self.lines.is_sound(count, 8, 1)
             and self.stops.is_sound(count, 4, 1)
@@ -83,30 +94,23 @@ class Segment:
         own = [numbers.setdefault(data[start:end], len(numbers)) for start, end in pairwise(edges)]
         self.facet_numbers: Array = np.array(own, np.uint32)
         self.facet_names = [name.decode() for name in numbers]
+        self.views = self.cards.data.data, self.names.data.data, self.texts.data.data
 
     def _arrays(self) -> list[Array]:
-        ragged = (
-            self.spellings,
-            self.cards,
-            self.facets,
-            self.outlines,
-            self.lines,
-            self.stops,
-            self.texts,
-        )
-        halves = [half for column in ragged for half in column]
+        halves = [half for name in _RAGGED for half in getattr(self, name)]
         return [self.pages.ravel(), *self.postings, self.spelling_keys, *halves]
 
     @property
     def nbytes(self) -> int:
         """Its size, with a least size a page, so that a limit on bytes also limits pages."""
         least = len(self.pages) * (MAX_SEGMENT_BYTES // MAX_PAGES)
-        return max(least, sum(array.nbytes for array in self._arrays()))
+        return max(least, sum(array.nbytes for array in (*self._arrays(), self.texts.data)))
 
     def pack(self) -> bytes:
         compressor = zstandard.ZstdCompressor(level=1)
         chunks = []
-        for array, (_, rising) in zip(self._arrays(), _STORED, strict=True):
+        for held, (kind, rising) in zip(self._arrays(), _STORED, strict=True):
+            array = held.view(kind)
             if rising:
                 array = np.diff(array, prepend=array.dtype.type(0))
             # All the low bytes, then all the next: the high ones compress to almost nothing.
@@ -119,11 +123,12 @@ class Segment:
         )
 
     @classmethod
-    def unpack(cls, data: bytes) -> "Segment":
+    def unpack(cls, data: bytes, texts: Ragged) -> "Segment":
         try:
             pages, *arrays = _read_arrays(_checked_body(data))
-            ragged: Any = map(Ragged, arrays[6::2], arrays[7::2])
-            return cls(pages.reshape(-1, PAGE_COLUMNS), Postings(*arrays[:5]), arrays[5], *ragged)
+            ragged = map(Ragged, arrays[6::2], (array.view(np.uint8) for array in arrays[7::2]))
+            columns = dict(zip(_RAGGED, ragged, strict=True), texts=texts)
+            return cls(pages.reshape(-1, PAGE_COLUMNS), Postings(*arrays[:5]), arrays[5], **columns)
         except (ValueError, struct.error, zstandard.ZstdError) as error:
             raise SegmentError(f"An index segment is damaged: {error}.") from error
 

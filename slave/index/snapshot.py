@@ -2,12 +2,14 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
+from msgspec import Raw
 
-from common.codec import pack, unpack
+from common.codec import decode, encode, pack
 from common.errors import InvalidError
-from common.messages.search import HIT, SHAPE, STEP, Describe, Find, Found, Vocabulary
+from common.messages.search import STEP, Describe, Find, Found, Vocabulary
 from common.overlay import in_slots
 from common.tasks import offload
 from common.text import keys
@@ -60,7 +62,7 @@ class _Part:
             arrays = (
                 *(live, segment.pages, segment.lengths, self.linked.boosts, segment.by_id),
                 *(segment.facet_numbers, *segment.cards, *segment.outlines, *segment.stops),
-                *segment.lines,
+                *(*segment.lines, *segment.names, segment.texts.offsets),
             )
             by_rank = self.linked.boosts.argmin(), self.linked.boosts.argmax()
             row = len(segment.ids), *map(int, by_rank), *map(address, arrays)
@@ -96,7 +98,7 @@ class Snapshot:
 
     def answer(self, body: bytes, slots: bytes) -> bytes:
         """Answer a message of `common.messages.search`, from the live pages in these slots."""
-        request: Find | Describe = unpack(body, _REQUEST)
+        request: Find | Describe = decode(body, _REQUEST)
         if len(request.steps) % STEP.itemsize:
             raise InvalidError("A query's steps are cut short. Run one release on every node.")
         # Holding the bitmaps here keeps them alive while a thread reads them.
@@ -104,9 +106,9 @@ class Snapshot:
         if isinstance(request, Describe):
             args = request, self._segments, parts, self._lookups
             small = len(request.snippets) <= INLINE_SNIPPETS
-            return pack(describe(*args) if small else offload(describe, *args))
+            return encode(describe(*args) if small else offload(describe, *args))
         small = self._pages * len(request.steps) <= INLINE_PAGE_STEPS * STEP.itemsize
-        return pack(self._find(request, parts) if small else offload(self._find, request, parts))
+        return encode(self._find(request, parts) if small else offload(self._find, request, parts))
 
     def _table(self, slots: bytes) -> tuple[Array, list[Array]]:
         if len(self._tables) >= MAX_SLOT_MASKS:
@@ -117,17 +119,14 @@ class Snapshot:
         return table
 
     def _find(self, request: Find, parts: Array) -> Found:
-        steps, shape = np.frombuffer(request.steps, STEP), np.frombuffer(request.shape, SHAPE)
-        hits = np.empty(request.depth, HIT)
         counts = _NO_FACETS
         if request.facets:
             most = max((len(segment.facet_names) for segment in self._segments), default=0)
             counts = np.zeros((len(parts), most), np.int64)
-        total, count, cards = find(
-            parts, self._lookups, steps, shape, hits, request.cards, request.explain, counts
-        )
-        facets = self._named(counts) if request.facets else {}
-        return Found(total, hits.tobytes()[: count * HIT.itemsize], cards.tobytes(), facets)
+        options = request.depth, request.cards, request.explain
+        total, rows = find(parts, self._lookups, request.steps, request.shape, options, counts)
+        hits: Any = Raw(rows.data)
+        return Found(total, hits, self._named(counts) if request.facets else {})
 
     def _named(self, counts: Array) -> dict[str, int]:
         facets: Counter[str] = Counter()

@@ -30,7 +30,7 @@ def plain(tmp_path_factory):
 
 def as_web_node(layout):
     sock = gevent.socket.create_connection(("127.0.0.1", layout.master_ports[0][0]))
-    peer, _ = introduce(sock, layout.secret, Identity("web", "test", b""))
+    peer, _ = introduce(sock.dup(), layout.secret, Identity("web", "test", b""))
     peer.open({})
     return peer, sock
 

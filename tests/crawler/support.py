@@ -4,12 +4,12 @@ import sqlite3
 from contextlib import closing
 from io import BytesIO
 
-from common.page import Fields, unpack_part
+from common.page import unpack_fields
 from tests.support.site import Reply
 
 
 def fields_of(outcome):
-    return unpack_part(outcome.page.fields, Fields)
+    return unpack_fields(outcome.page.fields)
 
 
 def outcomes_of(reader):

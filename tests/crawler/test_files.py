@@ -12,7 +12,7 @@ import psutil
 import pytest
 
 from common.errors import InvalidError
-from common.page import Links, unpack_part
+from common.page import unpack_links
 from common.source import Rules
 from common.urls import id_text, url_id
 from crawler.archives import ImportReader, read_seed_list, write_export
@@ -70,7 +70,7 @@ def test_links_between_files_name_their_pages(tmp_path):
     links = '<a href="中 (1).html">One</a> or <a href="/guide/">Guide</a>'
     write(tmp_path, {"a.html": links, "中 (1).html": "1", "guide/index.html": "g"})
     first, *others = outcomes_of(FolderReader(tmp_path, Rules())).values()
-    targets = memoryview(unpack_part(first.page.links, Links).targets).cast("q")
+    targets = memoryview(unpack_links(first.page.links).targets).cast("q")
     assert list(targets) == [other.page.id for other in others]
 
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from common.messages import api
 from common.overlay import Overlay
+from common.page import pack_fields
 from common.slots import SLOT_COUNT, slot_mask, slot_of
 from common.urls import url_id
 from master.search import Searcher, merge_vocabularies
@@ -14,7 +15,7 @@ NO_RECORDS = np.zeros(0, np.int64)
 
 def docs_of(pages):
     """Turn pairs of URL and `Fields` into documents."""
-    return [Doc(record, url_id(url), url, fields) for record, (url, fields) in enumerate(pages)]
+    return [Doc(n, url_id(url), url, pack_fields(fields)) for n, (url, fields) in enumerate(pages)]
 
 
 def settled(segments, dead=NO_RECORDS, settle=True):

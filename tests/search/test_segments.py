@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from zstandard import ZstdError
 
-from common.page import Fields, Section
+from common.page import Fields, Section, pack_fields
 from common.slots import SLOT_COUNT, slot_of
 from common.urls import url_id
 from slave.index import (
@@ -49,7 +49,8 @@ def test_any_history_of_changes_answers_as_the_live_pages_indexed_afresh(data_di
             for url, _ in chance.sample(PAGES, chance.randint(1, 15)):
                 record += 1
                 dead |= {live[url].record} if url in live else set()
-                live[url] = Doc(record, url_id(url), url, generated.page(chance, record)[1])
+                fields = pack_fields(generated.page(chance, record)[1])
+                live[url] = Doc(record, url_id(url), url, fields)
                 batch.append(live[url])
             segments.append(build_segment(batch))
         elif action == "remove":
@@ -60,7 +61,7 @@ def test_any_history_of_changes_answers_as_the_live_pages_indexed_afresh(data_di
             known = np.array(sorted(chance.sample(sorted(dead), len(dead) * 3 // 4)), np.int64)
             segments = [s for s in segments if s not in chosen] + [merge_segments(chosen, known)]
         else:
-            segments = [Segment.unpack(segment.pack()) for segment in segments]
+            segments = [Segment.unpack(segment.pack(), segment.texts) for segment in segments]
         snapshot = Snapshot(segments, np.array(sorted(dead), np.int64), links, snapshot)
         queries = [generated.query(chance)[0] for _ in range(6)]
         afresh = LocalCluster.of(list(live.values()), data_dir, OVERLAY)
@@ -92,37 +93,40 @@ def test_a_page_with_a_word_many_thousand_times_and_odd_sections_is_searched(ind
 
 
 def test_damage_to_any_stored_byte_is_noticed():
-    data = build_segment(docs_of(PAGES[:3])).pack()
+    segment = build_segment(docs_of(PAGES[:3]))
+    data = segment.pack()
     chance = random.Random(3)
     for at in [*range(8), *range(12, 40), *chance.sample(range(40, len(data)), 100)]:
         for damaged in (data[:at], data[:at] + bytes([data[at] ^ 1]) + data[at + 1 :]):
             with pytest.raises(SegmentError, match="damaged"):
-                Segment.unpack(damaged)
+                Segment.unpack(damaged, segment.texts)
 
 
 @pytest.mark.parametrize("offset", [8, 10])
 def test_an_older_segment_is_to_be_rebuilt_and_a_newer_one_is_left_alone(offset):
-    data = bytearray(build_segment(docs_of(PAGES[:1])).pack())
+    segment = build_segment(docs_of(PAGES[:1]))
+    data = bytearray(segment.pack())
     struct.pack_into("<H", data, offset, 0)
     with pytest.raises(SegmentError):
-        Segment.unpack(bytes(data))
+        Segment.unpack(bytes(data), segment.texts)
     struct.pack_into("<H", data, offset, 999)
     with pytest.raises(NewerFormatError, match="Upgrade") as raised:
-        Segment.unpack(bytes(data))
+        Segment.unpack(bytes(data), segment.texts)
     assert not isinstance(raised.value, SegmentError)
 
 
 def test_wrong_arrays_under_a_right_checksum_never_crash_the_process(data_dir):
     chance = random.Random(4)
-    data, links = build_segment(docs_of(PAGES[:40])).pack(), LinkIndex(OVERLAY)
+    sound, links = build_segment(docs_of(PAGES[:40])), LinkIndex(OVERLAY)
+    data, texts = sound.pack(), sound.texts
     refused = 0
     for _ in range(400):
-        segment = Segment.unpack(data)
+        segment = Segment.unpack(data, texts)
         raw = chance.choice(segment._arrays()).view(np.uint8)
         for _ in range(chance.choice([1, 30])):
             raw[chance.randrange(len(raw))] = chance.choice([0, 1, 127, 128, 255])
         try:
-            snapshot = Snapshot([Segment.unpack(segment.pack())], NO_RECORDS, links, None)
+            snapshot = Snapshot([Segment.unpack(segment.pack(), texts)], NO_RECORDS, links, None)
         except SegmentError:
             refused += 1
             continue
@@ -147,7 +151,8 @@ warm_up()
 before = compiled()
 pages, overlay, _ = generated.site(1, 50)
 built = [build_segment(docs) for docs in ([], docs_of(pages[:1]), docs_of(pages)[1:])]
-segments = [Segment.unpack(merge_segments(built, np.arange(3)).pack())]
+merged = merge_segments(built, np.arange(3))
+segments = [Segment.unpack(merged.pack(), merged.texts)]
 cluster = LocalCluster([Snapshot(segments, np.arange(9), LinkIndex(overlay), None)], pathlib.Path())
 cluster.searcher.load_lexicon(cluster.lexicon())
 assert cluster.search('"the index" sh*', facets=True, explain=True).hits

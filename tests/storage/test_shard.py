@@ -12,7 +12,7 @@ from common.errors import InvalidError, UnavailableError
 from common.messages.search import Vocabulary
 from common.messages.shard import PutOverlay, ReadPages
 from common.overlay import Overlay
-from common.page import Fields, Links, Page, pack_part
+from common.page import Fields, Links, Page, pack_fields, pack_links
 from common.slots import ALL_SLOTS, slot_mask, slot_of
 from common.sql.database import Database
 from common.urls import url_id
@@ -24,8 +24,8 @@ from slave.writer import ShardWriter
 
 
 def made_page(number, word, body=b"<p>"):
-    url, fields = f"http://a/{number}", pack_part(Fields("same", word))
-    digest, links = zlib.crc32(word.encode()), pack_part(Links())
+    url, fields = f"http://a/{number}", pack_fields(Fields("same", word))
+    digest, links = zlib.crc32(word.encode()), pack_links(Links())
     return Page(url_id(url), url, digest, 1, {}, len(body), zlib.compress(body), fields, links)
 
 

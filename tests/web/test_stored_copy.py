@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 from selectolax.lexbor import LexborHTMLParser
 from zlib_ng import zlib_ng
 
-from common.page import Fields, Links, Page, Section, pack_part
+from common.page import Fields, Links, Page, Section, pack_fields, pack_links
 from tests.web.manual import first_id
 from web.stored import renderer
 from web.stored.render import render
@@ -17,7 +17,7 @@ from web.stored.render import render
 
 def stored(markup, fields=None):
     body = markup.encode()
-    parts = zlib_ng.compress(body), pack_part(fields or Fields("", "")), pack_part(Links())
+    parts = zlib_ng.compress(body), pack_fields(fields or Fields("", "")), pack_links(Links())
     headers = {"content-type": "text/html; charset=utf-8"}
     return Page(1, "http://a.example/b/c.html", 1, 0, headers, len(body), *parts)
 

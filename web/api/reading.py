@@ -9,7 +9,7 @@ from msgspec import Meta, Struct
 
 from common.errors import UnavailableError
 from common.messages.api import GetHealth, GetRelated, GetStatus, ReadPage, Related, Status, Suggest
-from common.page import Fields, Page, unpack_part
+from common.page import Page, unpack_fields
 from common.tasks import offload
 from common.urls import id_text, parse_id
 from web.api.operations import blueprint, operation
@@ -82,7 +82,7 @@ def suggest(query: SuggestQuery) -> Suggestions:
 def page_text(id: PageId) -> PageText:
     """Read a page's text and sections."""
     with open_page(id) as page:
-        fields = offload(unpack_part, page.fields, Fields)
+        fields = offload(unpack_fields, page.fields)
     sections = [
         PageSection(
             fields.text[section.start : section.end] or section.label,

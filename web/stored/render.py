@@ -12,7 +12,7 @@ from w3lib.html import get_base_url
 
 from common.children import join_parent
 from common.markup import close_xhtml_tags
-from common.page import DEFINED_TERM, Fields, Page, inflate, unpack_part
+from common.page import DEFINED_TERM, Fields, Page, inflate, unpack_fields
 from common.urls import id_text, normalise, url_id
 from web.stored.copy import Copy
 
@@ -51,7 +51,7 @@ _PIECE = re.compile(r'</?(\w+)(?:[^>"]|"[^"]*")*+>|(&#?\w+;)|[^<&]+')
 
 
 def render(page: Page, text_only: bool) -> Copy:
-    fields = unpack_part(page.fields, Fields)
+    fields = unpack_fields(page.fields)
     html = ""
     if not text_only and fields.filetype in ("html", "md") and page.length <= MAX_MARKUP_BYTES:
         html = _from_markup(page, fields)

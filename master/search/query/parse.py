@@ -3,7 +3,8 @@
 import calendar
 import re
 from datetime import date
-from typing import NamedTuple
+
+from msgspec import Struct
 
 MUST, MUST_NOT = "+", "-"
 FILTERS = ("site", "filetype", "lang", "after", "before")
@@ -19,17 +20,14 @@ _CLAUSE = re.compile(
 _DATE = re.compile(r"(\d{4})(?:[-/.](\d\d?)(?:[-/.](\d\d?))?)?")
 
 
-class Clause(NamedTuple):
+class Clause(Struct, gc=False):
     sign: str
     field: str
     text: str
     start: int  # Of `text` in the query.
     quoted: bool = False
     prefix: bool = False
-
-    @property
-    def required(self) -> bool:
-        return self.sign == MUST or self.quoted or bool(self.field)
+    required: bool = False
 
 
 def parse(query: str) -> list[list[Clause]]:
@@ -38,7 +36,7 @@ def parse(query: str) -> list[list[Clause]]:
     joining = False
     matches = list(_CLAUSE.finditer(query))
     for found in matches:
-        if found[0] == "OR" and groups and not joining and found is not matches[-1]:
+        if groups and found[0] == "OR" and not joining and found is not matches[-1]:
             joining = True
             continue
         clause = _clause(found)
@@ -52,16 +50,15 @@ def parse(query: str) -> list[list[Clause]]:
 
 def _clause(found: re.Match[str]) -> Clause:
     sign, field, quoted, bare = found.groups("")
-    field = field.lower()
+    field = field and field.lower()
     if field in ("after", "before") and day_start(quoted or bare) is None:
         start = found.start("field")
-        return Clause(sign, "", found.string[start : found.end()], start)
+        return Clause(sign, "", found.string[start : found.end()], start, required=sign == MUST)
     if not bare:
-        return Clause(sign, field, quoted, found.start("quoted"), quoted=True)
-    prefix = bare.endswith("*") and bare.rstrip("*")[-1:].replace("_", "a").isalnum()
-    return Clause(
-        sign, field, bare.rstrip("*") if prefix else bare, found.start("bare"), False, prefix
-    )
+        return Clause(sign, field, quoted, found.start("quoted"), quoted=True, required=True)
+    prefix = bare[-1] == "*" and bare.rstrip("*")[-1:].replace("_", "a").isalnum()
+    text, required = bare.rstrip("*") if prefix else bare, sign == MUST or field != ""
+    return Clause(sign, field, text, found.start("bare"), False, prefix, required)
 
 
 def day_start(text: str) -> int | None:

@@ -3,7 +3,8 @@
 import functools
 from collections.abc import Callable, Iterator
 from itertools import islice
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from common.messages import search as op
 from common.messages.search import step
@@ -28,7 +29,7 @@ _QUESTION_WORDS = ("how", "what", "when", "where", "which", "who", "why")
 _NEVER = 2**63 - 1
 
 
-class Plan(NamedTuple):
+class Plan(Struct, gc=False):
     steps: bytes  # For round one. Empty if nothing can match.
     shape: bytes
     shown: bytes = b""  # For round two.
@@ -48,15 +49,18 @@ class Planner:
 
     def plan(self, query: str, typing: bool = False, correct: bool = False) -> Plan:
         groups = parse(query)
-        words = [
-            c for group in groups for c in group if c.sign != MUST_NOT and c.field not in FILTERS
-        ]
+        words, prefixes = [], 0
+        for group in groups:
+            for clause in group:
+                prefixes += clause.prefix
+                if clause.sign != MUST_NOT and clause.field not in FILTERS:
+                    words.append(clause)
         question = len(words) > 2 and words[0].text.lower() in _QUESTION_WORDS
         prose = question or len(words) > MAX_NAMING_WORDS
         analyser = self._prose if prose else self._naming
-        limit = MAX_COMPLETIONS // (sum([c.prefix for group in groups for c in group]) or 1)
+        limit = MAX_COMPLETIONS // (prefixes or 1)
         if typing and words and words[-1] is groups[-1][-1] and query[-1].isalnum():
-            groups[-1][-1] = words[-1]._replace(prefix=not words[-1].quoted)
+            words[-1].prefix = not words[-1].quoted
             limit = min(limit, TYPING_COMPLETIONS)
 
         draft = _Draft(analyser, self._synonyms, limit, analyser.weights.filler if prose else 1.0)
@@ -66,8 +70,8 @@ class Planner:
         if not steps:
             return Plan(b"", analyser.shape)
         suggestion = draft.respell(query, self._correction) if correct else None
-        shown = b"".join([terms.shown for terms in draft.ranked + draft.extra])
-        return Plan(steps + draft.scores(), analyser.shape, shown, suggestion)
+        scores, shown = draft.scores()
+        return Plan(steps + scores, analyser.shape, shown, suggestion)
 
     def weighted(self, words: dict[str, float]) -> Plan:
         """Plan a query for any of these words, each with a share of its weight."""
@@ -95,25 +99,26 @@ class _Draft:
 
     def add(self, group: list[Clause]) -> None:
         first = group[0]
-        strict = first.sign == MUST_NOT or any(clause.required for clause in group)
-        matching = [
-            _filter(clause) if clause.field in FILTERS else self._add_words(clause, strict)
-            for clause in group
-        ]
-        if not any(matching) and first.field not in FILTERS:
+        strict, matching = first.sign == MUST_NOT, b""
+        for clause in group:
+            strict |= clause.required
+        for clause in group:
+            is_filter = clause.field in FILTERS
+            matching += _filter(clause) if is_filter else self._add_words(clause, strict)
+        if not matching and first.field not in FILTERS:
             return
         if first.sign == MUST_NOT:
-            self._excluded += matching
+            self._excluded.append(matching)
         elif strict:
             # A page has one site, type and language, so naming two means either.
             alike = len(group) == 1 and first.field in ("site", "filetype", "lang")
-            self._required.setdefault(first.field if alike else first.start, []).extend(matching)
+            self._required.setdefault(first.field if alike else first.start, []).append(matching)
         else:
-            self._optional += matching
+            self._optional.append(matching)
 
     def _add_words(self, clause: Clause, strict: bool) -> bytes:
         """Note the terms that a clause ranks by, and return the steps that match it."""
-        filler = not strict and clause.text.lower() in FUNCTION_WORDS
+        filler = self._filler != 1 and not strict and clause.text.lower() in FUNCTION_WORDS
         terms = self._analyser.terms(clause.text, self._filler if filler else 1.0)
         if not terms.stems:
             return b""
@@ -122,11 +127,11 @@ class _Draft:
         others: list[Terms] = []
         if clause.prefix:
             steps += self._complete(clause, strict and len(terms.stems) > 1, others)
-        elif strict and not clause.quoted and clause.sign != MUST_NOT:
+        elif strict and self._synonyms.exist and not clause.quoted and clause.sign != MUST_NOT:
             others = self._equals(self._synonyms.of(terms.stems))
             steps += b"".join([other.exactly(in_title, False) for other in others])
         if clause.sign != MUST_NOT:
-            if terms.unknown and not (others or any(self._synonyms.of(terms.stems))):
+            if terms.unknown and not (others or self._synonyms.cover(terms.stems)):
                 self._doubtful[len(self.ranked)] = clause
             self.ranked.append(terms)
             self.extra += others
@@ -156,14 +161,17 @@ class _Draft:
 
     def matching(self) -> bytes:
         """Return the steps that choose pages, once every clause has been added."""
-        for other in self._equals(self._synonyms.within(self._optional_stems)):
-            self._optional.append(other.exactly(False, False))
-            self.extra.append(other)
+        if self._synonyms.exist:
+            for other in self._equals(self._synonyms.within(self._optional_stems)):
+                self._optional.append(other.exactly(False, False))
+                self.extra.append(other)
         conditions = list(self._required.values())
         if self._optional and not self._words_required:
             conditions.append(self._optional)
-        steps = b"".join([PUSH + b"".join(condition) + AND for condition in conditions])
-        return steps + PUSH + b"".join(self._excluded) + NOT if steps and self._excluded else steps
+        if not conditions:
+            return b""
+        steps = PUSH + (AND + PUSH).join(map(b"".join, conditions)) + AND
+        return steps + PUSH + b"".join(self._excluded) + NOT if self._excluded else steps
 
     def respell(self, query: str, correction: Callable[[str], str | None]) -> str | None:
         """Correct the words that no page has. Corrections rank pages, but match none."""
@@ -182,14 +190,19 @@ class _Draft:
                 self.ranked[index] = self._analyser.terms(text)
         return suggestion if suggestion != query else None
 
-    def scores(self) -> bytes:
+    def scores(self) -> tuple[bytes, bytes]:
+        """Return the steps that score, and those for snippets."""
         weights = self._analyser.weights
-        steps = [terms.scores for terms in self.ranked + self.extra]
+        steps, shown = [], []
         weight = 0.0
-        offset = last = whole = 0
+        offset = last = whole = rarest = 0
+        for terms in self.ranked + self.extra:
+            steps.append(terms.scores)
+            shown.append(terms.shown)
+        for terms in self.ranked:
+            rarest = terms.rarest if terms.rarest > rarest else rarest
         # The positions of very common words cost the most to read, and say the least.
-        rarities = [rarity for terms in self.ranked for _, rarity, _ in terms.near]
-        least = weights.least_near * max(rarities, default=0)
+        least = weights.least_near * rarest
         for terms in self.ranked:
             for key, rarity, at in terms.near:
                 if rarity >= least:
@@ -204,7 +217,7 @@ class _Draft:
             scoring(op.SCORE_LINKS, whole, weight * weights.whole_anchor),
             scoring(op.SCORE_RANK, 0, (weight or 1) * weights.pagerank),
         )
-        return b"".join(steps)
+        return b"".join(steps), b"".join(shown)
 
 
 def _filter(clause: Clause) -> bytes:

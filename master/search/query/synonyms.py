@@ -16,6 +16,10 @@ class Synonyms:
             for stems in group:
                 self._groups.setdefault(stems, []).append(group)
         self._lengths = sorted(set(map(len, self._groups)))
+        self.exist = bool(self._groups)
+
+    def cover(self, stems: list[int]) -> bool:
+        return self.exist and any(self.of(stems))
 
     def of(self, stems: list[int]) -> Iterator[str]:
         """Yield the equals of a run of words."""

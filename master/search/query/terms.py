@@ -3,8 +3,9 @@
 import functools
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from itertools import pairwise
+
+from msgspec import Struct
 
 from common.messages import search as op
 from common.messages.search import UNIT, step
@@ -26,7 +27,7 @@ from master.search.chinese import HAN_RUN, Cutter
 from master.search.lexicon import Lexicon
 from master.search.weights import Weights
 
-CACHED_WORDS = 4096
+CACHED_WORDS = 8192
 CACHED_BYTES = 48  # Of UTF-8. A longer text has many steps, and seldom comes twice.
 CACHED_PREFIXES = 64
 
@@ -34,18 +35,18 @@ PUSH, AND, OR, NOT = (step(code, 0, 0, 0) for code in (op.PUSH, op.AND, op.OR, o
 _SCRIPT_RUN = re.compile(f"[{HAN}]+|[^{HAN}]+")
 
 
-@dataclass(slots=True)
-class Terms:
+class Terms(Struct, gc=False):
     """Fields of bytes are steps. Those that match add pages to the set on top of the stack."""
 
-    stems: list[int] = field(default_factory=list)  # One a token.
+    stems: list[int] = []  # One a token.
     any_word: bytes = b""  # Matches as words that are not required do.
-    phrase: list[tuple[int, int]] = field(default_factory=list)  # Keys and their offsets.
+    phrase: list[tuple[int, int]] = []  # Keys and their offsets.
     scores: bytes = b""
     shown: bytes = b""
-    near: list[tuple[int, int, int]] = field(default_factory=list)  # Key, weight and offset.
+    near: list[tuple[int, int, int]] = []  # Key, weight and offset.
+    rarest: int = 0  # The greatest of those weights.
     weight: float = 0.0
-    unknown: list[tuple[int, int, str]] = field(default_factory=list)  # Spans, and their words.
+    unknown: list[tuple[int, int, str]] = []  # Spans, and their words.
 
     def exactly(self, in_title: bool, quoted: bool) -> bytes:
         """Return steps that match as required and excluded words do."""
@@ -61,7 +62,8 @@ class Terms:
 def holding(key: int) -> bytes:
     """Match a stem as a word or as a piece of one, on a page or in a link to it."""
     part = as_kind(key, PART)
-    return b"".join([step(code, 0, k, 0) for code in (op.TEXT, op.LINKS) for k in (key, part)])
+    on_page = step(op.TEXT, 0, key, 0) + step(op.TEXT, 0, part, 0)
+    return on_page + step(op.LINKS, 0, key, 0) + step(op.LINKS, 0, part, 0)
 
 
 def all_of(alternatives: list[bytes]) -> bytes:
@@ -102,6 +104,7 @@ class Analyser:
                     op.SCORE_TEXT, key, self.weights.joined * (rarity + last_rarity)
                 )
             last_rarity = rarity
+        terms.rarest = max([weight for _, weight, _ in terms.near], default=0)
         return terms
 
     def _complete(self, prefix: str, limit: int) -> Terms:

@@ -4,14 +4,14 @@ import numpy as np
 
 from slave.index.columns.lookup import SKIP_SHIFT
 from slave.index.columns.postings import read_varint
-from slave.index.jit import Array, Row, count_ones, i64, inlined, inner, u8, u16, u32
+from slave.index.jit import Array, Pointer, Row, count_ones, i64, inlined, inner, u8, u16, u32
 
 # A segment as a snapshot sees it: its number of pages, the pages with the least and the most
 # PageRank, and then addresses of arrays.
 PART_ARRAYS = (
     *("live", "pages", "lengths", "boosts", "by_id", "facets"),
     *("card_offsets", "cards", "outline_offsets", "outlines", "stop_offsets", "stops"),
-    *("line_offsets", "lines"),
+    *("line_offsets", "lines", "name_offsets", "names", "text_offsets"),
 )
 PART = np.dtype([(name, "i8") for name in ("count", "lowest", "highest", *PART_ARRAYS)])
 TEXT_INDEX, LINK_INDEX = 0, 1  # Columns of a snapshot's table of lookups.
@@ -41,12 +41,7 @@ def open_list(lookup: Row, key: int, out: Row) -> int:
             out.pages = lookup.pages + 2 * out.first
             out.frequencies = lookup.frequencies + 2 * out.first
             if out.count >= lookup.dense_least:
-                dense = i64(lookup.dense)
-                row, size = 0, lookup.dense_count
-                while size > 1:
-                    half = size >> 1
-                    row += half if dense[row + half] <= term else 0
-                    size -= half
+                row = _last_at_most(i64(lookup.dense), lookup.dense_count, term)
                 out.bitmap = lookup.bitmaps + 8 * row * lookup.words
                 out.ranks = lookup.ranks + 2 * row * lookup.words
             break
@@ -63,12 +58,19 @@ def locate(postings: Row, page: int) -> int:
         before: int = u16(postings.ranks)[page >> 6]
         return before + count_ones(word & ~(-1 << (page & 63)))
     pages = u16(postings.pages)
-    at, size = 0, postings.count
+    at = _last_at_most(pages, postings.count, page)
+    return at if postings.count and pages[at] == page else -1
+
+
+@inlined
+def _last_at_most(values: Pointer, size: int, value: int) -> int:
+    """Search ascending values, and return 0 if all are greater."""
+    at = 0
     while size > 1:
         half = size >> 1
-        at += half if pages[at + half] <= page else 0
+        at += half if values[at + half] <= value else 0
         size -= half
-    return at if size and pages[at] == page else -1
+    return at
 
 
 @inlined

@@ -2,12 +2,11 @@
 
 import numpy as np
 
-from common.messages.search import SHOW
-from slave.index.columns.blocks import BLOCK_STOPS, BLOCK_TOKENS, STOP_TOKENS
-from slave.index.jit import Array, Row, i32, i64, inner, kernel
+from common.messages.search import SHOW, STEP
+from slave.index.jit import Array, Row, i32, i64, inner, kernel, u8
 from slave.index.query.bonus import outline_of, section_at
 from slave.index.query.lists import LIST, TEXT_INDEX, open_list, read_positions
-from slave.index.segment import ID, OUTLINE_COLUMNS, PAGE_COLUMNS
+from slave.index.segment import ID, OUTLINE_COLUMNS, PAGE_COLUMNS, STOP_TOKENS
 
 MAX_POSITIONS = 1024  # Of one key on one page.
 MAX_MATCHES = 4096
@@ -22,14 +21,14 @@ REPEAT_GAIN = 0.02
 # Columns of a table of passages.
 (
     SEGMENT,  # -1 if the page is not here.
-    PAGE,
-    FIRST_BLOCK,
-    LAST_BLOCK,
-    START,  # The characters that a snippet is cut from, counted from the first block's start.
+    CARD_START,  # Spans of the segment's cards, names and packed texts.
+    CARD_END,
+    NAME_START,
+    NAME_END,
+    TEXT_START,
+    START,  # The bytes of the page's text that a snippet is cut from.
     END,
     FOCUS,  # The passage's first token, counted from START.
-    NAME_BLOCK,  # The block, and the index in it, of the name of the passage's section.
-    NAME,
 ) = range(9)
 COLUMNS = 9
 MARKED_TOKENS = LEAD_TOKENS + REACH_TOKENS + 2 * STOP_TOKENS
@@ -38,9 +37,10 @@ MARKED, MARKED_WITH_NEXT = 1, 2
 
 @kernel
 def choose_passages(
-    parts: Array, lookups: Array, steps: Array, ids: Array, passages: Array, marked: Array
+    parts: Array, lookups: Array, plan: bytes, ids: Array, passages: Array, marked: Array
 ) -> None:
     """Fill in a row of `passages` for each id, and of `marked` for as many as it has rows."""
+    steps = np.frombuffer(plan, STEP)
     lists = np.empty(len(steps) + 1, LIST)
     positions = np.empty(MAX_POSITIONS, np.int64)
     matches, counts = np.empty(MAX_MATCHES, np.int64), np.empty(len(lists), np.int64)
@@ -53,7 +53,9 @@ def choose_passages(
             page = _live_page(part, ids[row]) if passages[row, SEGMENT] < 0 else -1
             if page < 0:
                 continue
-            passages[row, SEGMENT], passages[row, PAGE] = index, page
+            cards = i64(part.card_offsets)
+            passages[row, SEGMENT] = index
+            passages[row, CARD_START], passages[row, CARD_END] = cards[page], cards[page + 1]
             if row < len(marked):
                 if keys < 0:
                     keys = _open_shown(lookup, steps, lists)
@@ -151,24 +153,24 @@ def _best_start(part: Row, page: int, lists: Array, matches: Array, counts: Arra
 
 @inner
 def _locate(part: Row, page: int, focus: int, passage: Array) -> int:
-    """Find the blocks and characters around a token. Return the first token among them."""
+    """Find the text around a token, and its section's name. Return the first token of that text."""
     offsets = i64(part.stop_offsets)
     stops = i32(part.stops + offsets[page])
     last = (offsets[page + 1] - offsets[page]) // 4 - 1
     first = min(max(focus - LEAD_TOKENS, 0) // STOP_TOKENS, max(last - 1, 0))
     end = min((focus + REACH_TOKENS) // STOP_TOKENS + 1, last)
-    block = first // BLOCK_STOPS
-    passage[FIRST_BLOCK], passage[LAST_BLOCK] = block, max(end - 1, first) // BLOCK_STOPS
-    passage[START] = stops[first] - stops[block * BLOCK_STOPS]
-    passage[END] = stops[end] - stops[block * BLOCK_STOPS]
+    passage[TEXT_START] = i64(part.text_offsets)[page]
+    if i64(part.text_offsets)[page + 1] > passage[TEXT_START]:  # Or its record was damaged.
+        passage[START], passage[END] = stops[first], stops[end]
     passage[FOCUS] = focus - first * STOP_TOKENS
 
     outline, sections = outline_of(part, page)
-    text_start = outline[1] + 1
-    own_block = focus // BLOCK_TOKENS
-    opened = section_at(outline, 0, sections, text_start + own_block * BLOCK_TOKENS)
-    passage[NAME_BLOCK] = own_block
-    passage[NAME] = 1 + section_at(outline, opened, sections, text_start + focus) - opened
+    section = section_at(outline, 0, sections, outline[1] + 1 + focus)
+    offsets = i64(part.name_offsets)
+    passage[NAME_START] = at = offsets[page] + max(outline[OUTLINE_COLUMNS * section + 2], 0)
+    while at < offsets[page + 1] and u8(part.names)[at]:
+        at += 1
+    passage[NAME_END] = at
     return first * STOP_TOKENS
 
 

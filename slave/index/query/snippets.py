@@ -1,13 +1,13 @@
 """Round two of a query: each page's card, and its snippet, cut from one or two text blocks."""
 
+import struct
 from collections.abc import Sequence
-from itertools import accumulate
 
 import numpy as np
 
-from common.messages.search import STEP, Describe, Description
-from slave.index.analysis import Tokens, tokenise
-from slave.index.columns import blocks
+from common import blocks
+from common.messages.search import Describe, Description
+from slave.index.analysis import CLASSES, Tokens, learn_classes, tokens_in
 from slave.index.jit import Array, inner, kernel
 from slave.index.query import passages
 from slave.index.query.passages import LEAD_TOKENS, MARKED_TOKENS, MARKED_WITH_NEXT
@@ -15,6 +15,8 @@ from slave.index.segment import Segment
 
 WIDTH = 200  # In Latin letters. A Chinese character is two wide.
 LEAD_WIDTH = 60
+_CUT_HEAD = struct.Struct("<iii")
+_CUT_COLUMNS = 3 + 2 * MARKED_TOKENS
 _WIDE = 0x1100
 _SENTENCE_ENDS = tuple(map(ord, ".!?。！？；"))
 _NEWLINE, _SPACE = ord("\n"), ord(" ")
@@ -26,46 +28,47 @@ def describe(
     ids = request.snippets + request.cards
     table = np.zeros((len(ids), passages.COLUMNS), np.int64)
     marked = np.zeros((len(request.snippets), MARKED_TOKENS), np.uint8)
-    steps = np.frombuffer(request.steps, STEP)
-    passages.choose_passages(parts, lookups, steps, np.array(ids, np.int64), table, marked)
+    page_ids = np.array(ids, np.int64)
+    passages.choose_passages(parts, lookups, request.steps, page_ids, table, marked)
 
-    found, excerpts = [], []
-    for row, (index, page, first, last, start, end, _, name_block, name) in enumerate(
-        table.tolist()
-    ):
+    excerpts: list[str] = []
+    found, edges = [], [0]
+    for page_id, passage in zip(ids, table.tolist(), strict=True):
+        index, card, card_end, name, name_end, packed, start, end, _ = passage
         excerpt = ""
         if index >= 0:
-            segment = segments[index]
-            description = Description(ids[row], str(segment.cards.row(page), "utf-8"))
-            found.append((row, description))
-            if row < len(marked):
-                text = segment.texts.row(page)
-                for block in range(first, last + 1):
-                    pieces = blocks.read(text, block)
-                    excerpt += pieces[0]
-                    if block == name_block:
-                        description.anchor, _, description.heading = pieces[name].partition("\n")
-        excerpts.append(excerpt[start:end])
+            cards, names, texts = segments[index].views
+            section = names[name:name_end].tobytes()
+            page = Description(page_id, cards[card:card_end].tobytes(), section=section)
+            found.append((len(excerpts), page))
+            if start < end:
+                excerpt = blocks.read(texts[packed:], start, end).decode()
+        excerpts.append(excerpt)
+        edges.append(edges[-1] + len(excerpt) + 1)
 
     if len(marked):
-        text_of_all = "\n".join(excerpts)
-        edges = np.array([0, *accumulate([len(excerpt) + 1 for excerpt in excerpts])])
-        cuts = np.empty((len(marked), 3 + 2 * MARKED_TOKENS), np.int64)
-        most = _cut(tokenise(text_of_all), edges, table, marked, cuts)
-        rows = cuts[:, : 3 + 2 * most].tolist()
-        for row, description in found:
-            if row < len(rows):
-                start, end, count, *marks = rows[row]
-                description.snippet = text_of_all[start:end].replace("\n", " ")
-                description.marks = list(zip(marks[: 2 * count : 2], marks[1::2], strict=False))
-    return [description for _, description in found]
+        text = "\n".join(excerpts).replace("\0", " ")
+        cuts = np.empty((len(marked), _CUT_COLUMNS), np.int32)
+        utf32 = text.encode("utf-32-le")
+        while not _cut(utf32, CLASSES, np.array(edges), table, marked, cuts):
+            learn_classes(utf32)
+        text, rows = text.replace("\n", " "), cuts.tobytes()
+        for row, page in found:
+            if row < len(marked):
+                start, end, count = _CUT_HEAD.unpack_from(rows, at := 4 * _CUT_COLUMNS * row)
+                at += _CUT_HEAD.size
+                page.snippet, page.marks = text[start:end], rows[at : at + 8 * count]
+    return [page for _, page in found]
 
 
 @kernel
-def _cut(tokens: Tokens, edges: Array, table: Array, marked: Array, cuts: Array) -> int:
-    """Write each snippet's start, end, number of marks and marks. Return the most marks."""
-    most = last = 0
-    for row in range(len(cuts)):
+def _cut(
+    utf32: bytes, known: Array, edges: Array, table: Array, marked: Array, cuts: Array
+) -> bool:
+    """Write each snippet's start, end, number of marks and marks, unless a character is new."""
+    tokens, classified = tokens_in(utf32, known)
+    last = 0
+    for row in range(len(cuts) if classified else 0):
         low, high = edges[row], edges[row + 1] - 1
         first = last
         while last < len(tokens.starts) and tokens.starts[last] < high:
@@ -87,8 +90,7 @@ def _cut(tokens: Tokens, edges: Array, table: Array, marked: Array, cuts: Array)
                 out[2 + 2 * count] = min(tokens.ends[token], end) - start
             joining = mark == MARKED_WITH_NEXT and start <= tokens.starts[token] < end
         out[0], out[1], out[2] = start, end, count
-        most = max(most, count)
-    return most
+    return classified
 
 
 @inner
