@@ -22,10 +22,11 @@ from slave.index.analysis import (
     tokenise,
     words_of,
 )
+from slave.index.columns.layout import ROW_TOKENS
 from slave.index.columns.postings import IN_HEADING, IN_TERM, IN_TITLE, Occurrences, invert
 from slave.index.columns.ragged import Ragged
 from slave.index.jit import Array, kernel, offsets_of
-from slave.index.segment import LENGTH, LINE_BITS, PAGE_COLUMNS, SKETCH, STOP_TOKENS, Segment
+from slave.index.segment import LENGTH, PAGE_COLUMNS, SKETCH, STOP_TOKENS, Segment
 
 MAX_HEADING_CHARS = 120  # As a hit shows it.
 _VERSION = re.compile(r"\b[vV]\d+(?:\.\d+)*|\d+(?:\.\d+)+")
@@ -147,17 +148,14 @@ def _count_bytes(tokens: Tokens, chars: Array, starts: Array, offsets: Array, st
 
 
 def _lines(ties: Array, starts: Array, ends: Array) -> Ragged:
-    offsets = offsets_of((ends - starts) // LINE_BITS + 1)
-    bits = np.zeros(LINE_BITS * offsets[-1], np.bool_)
+    offsets = offsets_of((ends - starts) // ROW_TOKENS + 1)
+    bits = np.zeros(ROW_TOKENS * offsets[-1], np.bool_)
     tokens = np.flatnonzero(ties == NEW_LINE)
     pages = ends.searchsorted(tokens, "right")
     places = tokens - starts[pages]  # Below 0 in a title.
-    bits[(LINE_BITS * offsets[pages] + places)[places >= 0]] = True
-    bits[LINE_BITS * offsets[:-1] + ends - starts] = True
-    flags = np.packbits(bits, bitorder="little").view("<u4").astype(np.int64)
-    before = offsets_of(np.bitwise_count(flags))[:-1]
-    before -= np.repeat(before[offsets[:-1]], np.diff(offsets))
-    return Ragged(8 * offsets, (before << LINE_BITS | flags).view(np.uint8))
+    bits[(ROW_TOKENS * offsets[pages] + places)[places >= 0]] = True
+    bits[ROW_TOKENS * offsets[:-1] + ends - starts] = True
+    return Ragged(4 * offsets, np.packbits(bits, bitorder="little"))
 
 
 def _facts(doc: _Opened, sections: list[Section]) -> tuple[int, ...]:

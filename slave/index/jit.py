@@ -10,7 +10,9 @@ from types import FunctionType
 from typing import Any, TypeVar
 
 import numpy as np
+from llvmlite import ir
 from numba import njit, types
+from numba.core import cgutils
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 from xxhash import xxh3_64_hexdigest
@@ -95,6 +97,30 @@ def _big_endian(_: Any, word: Any) -> Any:
     return types.int64(types.int64), generate
 
 
+def _prefetch(_: Any, address: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        pointer, number = cgutils.voidptr_t, cgutils.int32_t
+        kind = ir.FunctionType(ir.VoidType(), [pointer, number, number, number])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        # For reading, into every level of cache, as data.
+        builder.call(function, [builder.inttoptr(args[0], pointer), *map(number, (0, 3, 1))])
+        return context.get_dummy_value()
+
+    return types.none(types.int64), generate
+
+
+def _choose(_: Any, condition: Any, first: Any, second: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        chosen = builder.select(*args)
+        chosen.set_metadata("unpredictable", builder.module.add_metadata([]))
+        return chosen
+
+    kind = types.unliteral(first)
+    return kind(types.boolean, kind, kind), generate
+
+
+prefetch: Callable[[int], None] = intrinsic(_prefetch)  # Any address is harmless.
+choose: Callable[[Any, Any, Any], Any] = intrinsic(_choose)  # As `if` and `else`, but no branch.
 big_endian: Callable[[int], int] = intrinsic(_big_endian)
 count_ones: Callable[[int], int] = intrinsic(_count_ones)
 leading_zeros: Callable[[int], int] = intrinsic(_leading_zeros)

@@ -11,6 +11,7 @@ from xxhash import xxh3_64_intdigest
 from common.errors import ShoalError
 from common.messages.search import SKETCH_BYTES
 from common.text import ANALYSIS_VERSION
+from slave.index.columns.layout import OUTLINE_COLUMNS, layout_of
 from slave.index.columns.lookup import Lookup
 from slave.index.columns.postings import MAX_PAGES, Postings
 from slave.index.columns.ragged import Ragged
@@ -22,13 +23,7 @@ MAX_SEGMENT_BYTES = 256 << 20
 # Columns of `Segment.pages`. LINKED is the share of the text inside links, in thousandths.
 RECORD, ID, DATE, LENGTH, LINKED, CANONICAL, NAME, SKETCH = range(8)
 PAGE_COLUMNS = SKETCH + SKETCH_BYTES // 8
-# A section's first position, the position after its heading, and where its name is in `names`.
-OUTLINE_COLUMNS = 3
 STOP_TOKENS = 16  # A page's stops are where every 16th token starts in its text, and its end.
-# Each number of `lines` covers this many tokens of the text. Its low bits mark those that start
-# a line, and the end of the text. The rest count the marks before it.
-LINE_SHIFT = 5
-LINE_BITS = 1 << LINE_SHIFT
 
 _MAGIC = b"SHOALSEG"
 _HEADER = struct.Struct("<8sHHQ")  # The magic, both versions, and a checksum of the rest.
@@ -39,7 +34,7 @@ _POSTINGS = [("<i8", True), ("<u4", True), ("<u2", True), ("<u2", False), ("u1",
 _RAGGED = {
     **dict.fromkeys(("spellings", "cards", "facets"), _BYTES),
     "outlines": ("<i4", False),
-    "lines": ("<i8", True),
+    "lines": _BYTES,
     "stops": ("<i4", True),
     "names": _BYTES,
 }
@@ -65,7 +60,7 @@ class Segment:
     cards: Ragged  # As a hit carries them.
     facets: Ragged  # See `Found.facets`.
     outlines: Ragged  # int32. The title comes first, as the heading of the text's opening.
-    lines: Ragged  # int64: see LINE_BITS.
+    lines: Ragged  # uint32: the LINE_STARTS of its layout.
     stops: Ragged  # int32, in bytes: see STOP_TOKENS.
     names: Ragged  # Sections' anchors and headings, each pair ended by a NUL. The first is empty.
     texts: Ragged  # Packed `Fields`. They are stored with their pages, and not again here.
@@ -81,11 +76,12 @@ class Segment:
             and all(column.is_sound(count) for column in (self.cards, self.facets, self.texts))
             and self.names.is_sound(count, 1, 1)
             and self.outlines.is_sound(count, 4 * OUTLINE_COLUMNS, 1)
-            and self.lines.is_sound(count, 8, 1)
+            and self.lines.is_sound(count, 4, 1)
             and self.stops.is_sound(count, 4, 1)
         ):
             raise ValueError("its columns are inconsistent")
         self.lookup = Lookup(self.postings, count)
+        self.layout = layout_of(self.lines, self.outlines)
         self.lengths: Array = self.pages[:, LENGTH].astype(np.float32)
         self.by_id: Array = np.argsort(self.ids)
         self.record_range = (self.records.min(), self.records.max() + 1) if count else (0, 0)

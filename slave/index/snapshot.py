@@ -18,14 +18,16 @@ from slave.index.columns.lookup import LOOKUP, words_for
 from slave.index.columns.postings import count_pages
 from slave.index.jit import Array, address
 from slave.index.links import LinkIndex
-from slave.index.query.find import find
+from slave.index.query.find import effort, find
 from slave.index.query.lists import PART
 from slave.index.query.snippets import describe
 from slave.index.segment import LENGTH, Segment
 
-# Beyond either, a message could keep the hub for milliseconds, and is answered in a thread.
-INLINE_PAGE_STEPS = 30_000_000
+# Beyond these, a message could keep the hub for milliseconds, and is answered in a thread.
 INLINE_SNIPPETS = 25
+INLINE_PAGE_STEPS = 30_000_000
+# Or, up to ten times that, if its words are rare. The hop to a thread would outlast the search.
+INLINE_POSTINGS = 300_000
 MAX_SLOT_MASKS = 4
 _NO_FACETS = np.zeros((0, 0), np.int64)
 
@@ -62,7 +64,7 @@ class _Part:
             arrays = (
                 *(live, segment.pages, segment.lengths, self.linked.boosts, segment.by_id),
                 *(segment.facet_numbers, *segment.cards, *segment.outlines, *segment.stops),
-                *(*segment.lines, *segment.names, segment.texts.offsets),
+                *(*segment.layout, *segment.names, segment.texts.offsets),
             )
             by_rank = self.linked.boosts.argmin(), self.linked.boosts.argmax()
             row = len(segment.ids), *map(int, by_rank), *map(address, arrays)
@@ -107,8 +109,18 @@ class Snapshot:
             args = request, self._segments, parts, self._lookups
             small = len(request.snippets) <= INLINE_SNIPPETS
             return encode(describe(*args) if small else offload(describe, *args))
-        small = self._pages * len(request.steps) <= INLINE_PAGE_STEPS * STEP.itemsize
+        size = self._pages * len(request.steps) // STEP.itemsize
+        small = size <= INLINE_PAGE_STEPS or (
+            size <= 10 * INLINE_PAGE_STEPS and self.has_few_postings(request)
+        )
         return encode(self._find(request, parts) if small else offload(self._find, request, parts))
+
+    def has_few_postings(self, request: Find) -> bool:
+        """Judge by the largest segment."""
+        postings = (
+            effort(self._lookups[0], request.steps) * self._pages / len(self._segments[0].ids)
+        )
+        return postings <= INLINE_POSTINGS and not request.facets
 
     def _table(self, slots: bytes) -> tuple[Array, list[Array]]:
         if len(self._tables) >= MAX_SLOT_MASKS:

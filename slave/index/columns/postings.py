@@ -59,6 +59,15 @@ def read_varint(data: Pointer, at: int) -> tuple[int, int]:
 
 
 @inlined
+def add_gap_byte(position: int, shift: int, byte: int) -> tuple[int, int]:
+    """Read positions a byte at a time. The position is whole when the new shift is 0.
+
+    Gaps of one byte and of two are both common, so a branch on their length would often misfire.
+    """
+    return position + ((byte & 127) << (shift & 31)), (shift + 7) & -(byte >> 7)
+
+
+@inlined
 def _write_varint(data: Array, at: int, value: int) -> int:
     while value >= 128:
         data[at] = value & 127 | 128

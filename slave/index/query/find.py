@@ -2,15 +2,17 @@
 
 import numpy as np
 
-from common.messages.search import HAS, NEAR, SHAPE, STACK_DEPTH, STEP, WINDOW
+from common.messages.search import DATED, SCORE_TEXT, SHAPE, STACK_DEPTH, STEP, WINDOW, WORD
+from slave.index.columns.postings import MAX_PAGES
 from slave.index.jit import Array, Row, inner, kernel, u32
 from slave.index.query import bonus, rank
 from slave.index.query.hit_rows import HIT, hit_rows
-from slave.index.query.lists import LINK_INDEX, LIST, TEXT_INDEX, lowest_bit
+from slave.index.query.lists import LINK_INDEX, LIST, TEXT_INDEX, fetch_keys, lowest_bit, open_list
 from slave.index.query.match import match
 from slave.index.query.rank import PAGE_ID, PLACE, PLACE_SHIFT, SCORE
 
 SCORED_AT_ONCE = 512
+PHRASE_COST = 4  # Of a posting of one of its words.
 PAGE_MASK = (1 << PLACE_SHIFT) - 1
 
 
@@ -31,16 +33,17 @@ def find(
         most = max(most, part.count)
     lists = np.empty(len(steps) + 1, LIST)
     stack = np.empty((STACK_DEPTH, (most + 63) >> 6), np.int64)
-    sums, running = np.empty(most, np.int32), np.empty(most + 1, np.uint16)
-    heap, trial = np.empty((depth, 3), np.int64), np.empty((depth, 3), np.int64)
+    sums, running = np.empty(most, np.int32), np.empty(most + WINDOW, np.uint16)
+    heap = np.empty((depth, 3), np.int64)
     for row in range(len(heap)):
         heap[row, SCORE] = heap[row, PAGE_ID] = -1
-    scratch = running, sums, trial, np.empty(SCORED_AT_ONCE, np.float32)
+    scratch = running, sums, np.empty(most, np.int32), np.empty(SCORED_AT_ONCE, np.float32)
     weight = rank.rank_weight(steps)
 
     total = 0
     for index in range(len(parts)):
         part = parts[index]
+        fetch_keys(lookups[index], steps)
         matches = match(part, lookups[index], steps, lists, stack)
         if not matches:
             continue
@@ -54,31 +57,29 @@ def find(
         scoring = lists[: rank.open_scoring(lookups[index], steps, lists)]
         # Every page gets the least PageRank, so only what some get beyond it is in doubt.
         least = rank.rank_score(part, part.lowest, weight)
-        bounds = heap[0, SCORE] - least, rank.rank_score(part, part.highest, weight) - least
+        beyond = rank.rank_score(part, part.highest, weight) - least
+        bounds = depth, heap[0, SCORE] - least, beyond
         count = rank.score_matches(part, scoring, shape, (wanted, matches), bounds, scratch)
-        rank.collect(part, index, weight, running[:count], sums, heap)
+        rank.collect(part, index, weight, count, scratch, heap)
 
     hits = np.empty(min(total, depth), HIT)
     _drain(heap, hits)
-    positions = np.empty((2, bonus.MAX_POSITIONS), np.int64)
-    tallies = np.zeros((2, bonus.TALLY_SLOTS if total else 0), bonus.TALLY)
+    window = min(len(hits), WINDOW)
+    room = (
+        np.empty((2, bonus.MAX_POSITIONS), np.int64),
+        np.zeros((2, bonus.TALLY_SLOTS if total else 0), bonus.TALLY),
+        np.empty((window, len(steps)), np.int64),
+        np.empty(bonus.NEARBY_TOKENS + 2, np.float32),
+    )
+    bonus.fill_gains(shape, room[3])
     for index in range(len(parts)):
-        part, lookup = parts[index], lookups[index, TEXT_INDEX]
-        count = signs = -1
-        for row in range(min(len(hits), WINDOW)):
-            if hits[row].part == index:
-                if count < 0:
-                    count = bonus.open_bonuses(lookup, steps, NEAR, lists)
-                    signs = bonus.open_bonuses(lookup, steps, HAS, lists[count:])
-                page = hits[row].page
-                hits[row].bonus = bonus.bonus(
-                    part,
-                    lookup,
-                    shape,
-                    page,
-                    (lists[:count], lists[count : count + signs]),
-                    (positions, tallies, row + 1),
-                )
+        part, count = parts[index], 0
+        for row in range(window):
+            running[count] = row
+            count += hits[row].part == index
+        if count:
+            lookup = lookups[index, TEXT_INDEX]
+            bonus.add_bonuses(part, lookup, (steps, shape), hits, running[:count], lists, room)
         if explain:
             scoring = lists[: rank.open_scoring(lookups[index], steps, lists)]
             for row in range(len(hits)):
@@ -90,6 +91,21 @@ def find(
                     hits[row].anchors, sums[page] = sums[page], 0
                     hits[row].pagerank = rank.rank_score(part, page, weight)
     return total, hit_rows(parts, hits, cards)
+
+
+@kernel
+def effort(lookups: Array, plan: bytes) -> int:
+    """Estimate a query's work in one segment, in postings to score."""
+    steps, postings = np.frombuffer(plan, STEP), np.empty(1, LIST)[0]
+    fetch_keys(lookups, steps)
+    total = 0
+    for step in steps:
+        if step.op == DATED:
+            total += MAX_PAGES
+        elif step.op in (SCORE_TEXT, WORD):
+            count = open_list(lookups[TEXT_INDEX], step.key, postings)
+            total += count * (PHRASE_COST if step.op == WORD else 1)
+    return total
 
 
 @inner

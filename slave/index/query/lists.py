@@ -2,16 +2,29 @@
 
 import numpy as np
 
-from slave.index.columns.lookup import SKIP_SHIFT
-from slave.index.columns.postings import read_varint
-from slave.index.jit import Array, Pointer, Row, count_ones, i64, inlined, inner, u8, u16, u32
+from common.messages.search import LINKS, SCORE_LINKS
+from slave.index.columns.lookup import KEYS_PER_BUCKET, SKIP_SHIFT
+from slave.index.columns.postings import add_gap_byte, read_varint
+from slave.index.jit import (
+    Array,
+    Pointer,
+    Row,
+    count_ones,
+    i64,
+    inlined,
+    inner,
+    prefetch,
+    u8,
+    u16,
+    u32,
+)
 
 # A segment as a snapshot sees it: its number of pages, the pages with the least and the most
 # PageRank, and then addresses of arrays.
 PART_ARRAYS = (
     *("live", "pages", "lengths", "boosts", "by_id", "facets"),
     *("card_offsets", "cards", "outline_offsets", "outlines", "stop_offsets", "stops"),
-    *("line_offsets", "lines", "name_offsets", "names", "text_offsets"),
+    *("heads", "rows", "name_offsets", "names", "text_offsets"),
 )
 PART = np.dtype([(name, "i8") for name in ("count", "lowest", "highest", *PART_ARRAYS)])
 TEXT_INDEX, LINK_INDEX = 0, 1  # Columns of a snapshot's table of lookups.
@@ -28,11 +41,33 @@ LIST = np.dtype(
 )
 
 
+@inlined
+def _bucket_of(lookup: Row, key: int) -> int:
+    return (key >> 32 & 0x7FFFFFFF) * lookup.bucket_count >> 31  # type: ignore[no-any-return]
+
+
+@inner
+def fetch_keys(lookups: Array, steps: Array) -> None:
+    """Ask the memory for what opening these steps' lists will read, so that the waits overlap."""
+    for stage in range(2):
+        for step in steps:
+            if step.key:
+                lookup = lookups[LINK_INDEX if step.op in (LINKS, SCORE_LINKS) else TEXT_INDEX]
+                bucket = _bucket_of(lookup, step.key)
+                if stage:
+                    term = u32(lookup.buckets)[bucket]
+                    prefetch(lookup.keys + 8 * term)
+                    prefetch(lookup.keys + 8 * (term + KEYS_PER_BUCKET))
+                    prefetch(lookup.starts + 4 * (term + KEYS_PER_BUCKET // 2))
+                else:
+                    prefetch(lookup.buckets + 4 * bucket)
+
+
 @inner
 def open_list(lookup: Row, key: int, out: Row) -> int:
     """Point `out` at a key's postings, and return how many there are."""
     keys, buckets = i64(lookup.keys), u32(lookup.buckets)
-    bucket = (key >> 32 & 0x7FFFFFFF) * lookup.bucket_count >> 31
+    bucket = _bucket_of(lookup, key)
     out.count = out.bitmap = 0
     for term in range(buckets[bucket], buckets[bucket + 1]):
         if keys[term] == key:
@@ -74,33 +109,27 @@ def _last_at_most(values: Pointer, size: int, value: int) -> int:
 
 
 @inlined
-def open_positions(lookup: Row, postings: Row, place: int) -> None:
-    """Set a list's `at` and `end` to the positions of the posting in this place."""
-    posting = postings.first + place
+def span_of_positions(lookup: Row, posting: int) -> tuple[int, int]:
     data = u8(lookup.positions)
     length, at = read_varint(data, np.int64(u32(lookup.skips)[posting >> SKIP_SHIFT]))  # type: ignore[arg-type]
     for _ in range(posting & ((1 << SKIP_SHIFT) - 1)):
         length, at = read_varint(data, at + length)
-    postings.at = at
-    postings.end = at + length
-    postings.position = 0
+    return at, at + length
 
 
 @inner
-def read_positions(lookup: Row, postings: Row, page: int, out: Array) -> int:
-    """Read a page's first positions, as many as `out` holds, and return how many there were."""
-    place = locate(postings, page)
-    if place < 0:
+def read_positions(lookup: Row, posting: int, out: Array) -> int:
+    """Read a posting's first positions, as many as `out` holds, and count them. -1 has none."""
+    if posting < 0:
         return 0
-    open_positions(lookup, postings, place)
     data = u8(lookup.positions)
-    at, end = postings.at, postings.end
-    count = position = 0
+    at, end = span_of_positions(lookup, posting)
+    count = position = shift = 0
     while at < end and count < len(out):
-        gap, at = read_varint(data, at)
-        position += gap & 0x7FFFFFFF
+        position, shift = add_gap_byte(position, shift, data[at])
         out[np.uint64(count)] = position
-        count += 1
+        count += shift == 0
+        at += 1
     return count
 
 

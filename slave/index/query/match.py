@@ -1,14 +1,16 @@
 """Which of a segment's pages match: the steps that choose pages, run on bitmaps."""
 
+import numpy as np
+
 from common.messages.search import AND, DATED, LINKS, NOT, OR, PHRASE, PUSH, TEXT
-from slave.index.columns.postings import read_varint
-from slave.index.jit import Array, Row, count_ones, i64, inlined, inner, u8, u16
+from slave.index.columns.postings import add_gap_byte
+from slave.index.jit import Array, Row, choose, count_ones, i64, inlined, inner, u8, u16
 from slave.index.query.lists import (
     LINK_INDEX,
     TEXT_INDEX,
     locate,
     open_list,
-    open_positions,
+    span_of_positions,
 )
 from slave.index.segment import DATE, PAGE_COLUMNS
 
@@ -73,47 +75,47 @@ def _add_list(postings: Row, pages: Array, words: int) -> None:
 
 @inner
 def _add_phrase(lookup: Row, words: Array, lists: Array, allowed: Array, pages: Array) -> None:
-    rarest = 0
+    lists, rarest = lists[: len(words)], 0
     for word in range(len(words)):
         if not open_list(lookup, words[word].key, lists[word]):
             return
+        lists[word].index = words[word].arg
         if lists[word].count < lists[rarest].count:
             rarest = word
-    listed = u16(lists[rarest].pages)
+    listed, lead = u16(lists[rarest].pages), lists[rarest].first
     for place in range(lists[rarest].count):
         page = listed[place] + 0
-        if not allowed[page >> 6] >> (page & 63) & 1:
+        if not allowed[np.uint64(page >> 6)] >> (page & 63) & 1:
             continue
-        for word in range(len(words)):
-            lists[word].at = place if word == rarest else locate(lists[word], page)
-            if lists[word].at < 0:
+        for cursor in lists:
+            cursor.at = place if cursor.first == lead else locate(cursor, page)
+            if cursor.at < 0:
                 break
         else:
-            for word in range(len(words)):
-                open_positions(lookup, lists[word], lists[word].at)
-            if _in_a_row(lookup, words, lists):
-                pages[page >> 6] |= 1 << (page & 63)
+            for cursor in lists:
+                cursor.at, cursor.end = span_of_positions(lookup, cursor.first + cursor.at)
+                cursor.position = -1
+            found = _in_a_row(lookup.positions, lists, rarest)
+            pages[np.uint64(page >> 6)] |= found << (page & 63)
 
 
 @inlined
-def _in_a_row(lookup: Row, words: Array, lists: Array) -> bool:
+def _in_a_row(data: int, cursors: Array, word: int) -> bool:
     """Advance each word in turn to where the phrase would need it, until all agree."""
-    data = u8(lookup.positions)
-    for word in range(len(words)):
-        if lists[word].at == lists[word].end:
-            return False
-        lists[word].position, lists[word].at = read_varint(data, lists[word].at)
-    start = agreed = word = 0
-    while agreed < len(words):
-        cursor = lists[word]
-        position, at, wanted = cursor.position, cursor.at, start + words[word].arg
-        while position < wanted:
-            if at == cursor.end:
+    start = agreed = 0
+    while agreed < len(cursors):
+        cursor = cursors[np.uint64(word)]
+        wanted, at, end = start + cursor.index, cursor.at, cursor.end
+        # `reached` stays low within a gap, and before the first: one test serves for all three.
+        reached, position, shift = cursor.position, max(cursor.position, 0), 0
+        while reached < wanted:
+            if at == end:
                 return False
-            gap, at = read_varint(data, at)
-            position += gap
+            position, shift = add_gap_byte(position, shift, u8(data)[at])
+            reached = position - (shift << 40)
+            at += 1
         cursor.position, cursor.at = position, at
-        agreed = agreed + 1 if position == wanted else 1
-        start = position - words[word].arg
-        word = word + 1 if word + 1 < len(words) else 0
+        agreed = choose(position == wanted, agreed + 1, 1)
+        start = position - cursor.index
+        word = word + 1 if word + 1 < len(cursors) else 0
     return True

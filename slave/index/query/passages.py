@@ -3,10 +3,10 @@
 import numpy as np
 
 from common.messages.search import SHOW, STEP
-from slave.index.jit import Array, Row, i32, i64, inner, kernel, u8
-from slave.index.query.bonus import outline_of, section_at
-from slave.index.query.lists import LIST, TEXT_INDEX, open_list, read_positions
-from slave.index.segment import ID, OUTLINE_COLUMNS, PAGE_COLUMNS, STOP_TOKENS
+from slave.index.columns.layout import OUTLINE_COLUMNS
+from slave.index.jit import Array, Pointer, Row, i32, i64, inlined, inner, kernel, u8
+from slave.index.query.lists import LIST, TEXT_INDEX, locate, open_list, read_positions
+from slave.index.segment import ID, PAGE_COLUMNS, STOP_TOKENS
 
 MAX_POSITIONS = 1024  # Of one key on one page.
 MAX_MATCHES = 4096
@@ -66,6 +66,27 @@ def choose_passages(
 
 
 @inner
+def _outline_of(part: Row, page: int) -> tuple[Pointer, int]:
+    """Return a page's outline, flat, and its number of sections."""
+    offsets = i64(part.outline_offsets)
+    size = offsets[page + 1] - offsets[page]
+    return i32(part.outlines + offsets[page]), size // (4 * OUTLINE_COLUMNS)
+
+
+@inlined
+def _section_at(outline: Pointer, first: int, count: int, position: int) -> int:
+    """Return the section that a position is in, knowing that it is not before `first`."""
+    if first + 1 == count or outline[OUTLINE_COLUMNS * (first + 1)] > position:
+        return first
+    size = count - first
+    while size > 1:
+        half = size >> 1
+        first += half if outline[OUTLINE_COLUMNS * (first + half)] <= position else 0
+        size -= half
+    return first
+
+
+@inner
 def _live_page(part: Row, page_id: int) -> int:
     order, facts = i64(part.by_id), i64(part.pages)
     low, high = 0, part.count
@@ -99,10 +120,12 @@ def _gather(
     part: Row, lookup: Row, lists: Array, page: int, positions: Array, matches: Array
 ) -> int:
     """Merge the lists' positions in the text into `matches`."""
-    text_start = outline_of(part, page)[0][1] + 1
+    text_start = _outline_of(part, page)[0][1] + 1
     count = 0
     for key in range(len(lists)):
-        new = read_positions(lookup, lists[key], page, positions[: len(matches) - count])
+        place = locate(lists[key], page)
+        posting = lists[key].first + place if place >= 0 else -1
+        new = read_positions(lookup, posting, positions[: len(matches) - count])
         first = 0
         while first < new and positions[first] < text_start:
             first += 1
@@ -120,14 +143,14 @@ def _gather(
 @inner
 def _best_start(part: Row, page: int, lists: Array, matches: Array, counts: Array) -> int:
     """Slide a window over each section's matches, and return where the weightiest starts."""
-    outline, sections = outline_of(part, page)
+    outline, sections = _outline_of(part, page)
     for key in range(len(lists)):
         counts[key] = 0
     best, focus, text_start = 0.0, 0, outline[1] + 1
     weight = end = section = 0
     for start in range(len(matches)):
         token, key = matches[start] // MAX_KEYS, matches[start] % MAX_KEYS
-        section = section_at(outline, section, sections, text_start + token)
+        section = _section_at(outline, section, sections, text_start + token)
         row, limit = OUTLINE_COLUMNS * section, token + PASSAGE_TOKENS
         if section + 1 < sections:
             limit = max(min(limit, outline[row + OUTLINE_COLUMNS] - text_start), token + 1)
@@ -164,8 +187,8 @@ def _locate(part: Row, page: int, focus: int, passage: Array) -> int:
         passage[START], passage[END] = stops[first], stops[end]
     passage[FOCUS] = focus - first * STOP_TOKENS
 
-    outline, sections = outline_of(part, page)
-    section = section_at(outline, 0, sections, outline[1] + 1 + focus)
+    outline, sections = _outline_of(part, page)
+    section = _section_at(outline, 0, sections, outline[1] + 1 + focus)
     offsets = i64(part.name_offsets)
     passage[NAME_START] = at = offsets[page] + max(outline[OUTLINE_COLUMNS * section + 2], 0)
     while at < offsets[page + 1] and u8(part.names)[at]:

@@ -11,14 +11,15 @@ import numpy as np
 
 from common.messages.search import MAX_WEIGHT, SCORE_LINKS, SCORE_RANK, SCORE_TEXT
 from slave.index.columns import postings as layout
-from slave.index.jit import Array, Row, f32, i64, inlined, inner, u16
+from slave.index.jit import Array, Row, f32, i64, inlined, inner, prefetch, u16
 from slave.index.query.lists import LINK_INDEX, TEXT_INDEX, locate, lowest_bit, open_list
 from slave.index.segment import ID, PAGE_COLUMNS
 
 LOOKUP_COST = 3  # Looking one page up takes as long as reading this many postings.
+HALVINGS = 12
 # Columns of a heap. Its root is the worst entry, and unused rows are worse than any page.
 SCORE, PAGE_ID, PLACE = range(3)
-# The pages in the running, every page's sum, a spare heap, and room for some scores.
+# The pages in the running, every page's sum, and room for those sums side by side, and for scores.
 Scratch = tuple[Array, Array, Array, Array]
 PLACE_SHIFT = 16  # A place is a segment's index and a page's number.
 
@@ -138,7 +139,7 @@ def rank_weight(steps: Array) -> int:
     weight = 0
     for step in steps:
         weight += step.weight if step.op == SCORE_RANK else 0
-    return weight
+    return min(max(weight, 0), MAX_WEIGHT // 2)  # So that a whole score has 31 bits.
 
 
 @inlined
@@ -152,7 +153,7 @@ def score_matches(
     lists: Array,
     shape: Row,
     matches: tuple[Array, int],
-    bounds: tuple[int, int],
+    bounds: tuple[int, int, int],
     scratch: Scratch,
 ) -> int:
     """Sum the lists for each match that may reach the floor, and return how many those are.
@@ -161,15 +162,17 @@ def score_matches(
     A page that was turned away may get in later with too low a sum, but it is below the floor.
     """
     wanted, total = matches
-    floor, to_come = bounds
-    running, sums, trial, _ = scratch
+    depth, floor, to_come = bounds
+    running, sums, gathered, _ = scratch
     for postings in lists:
         to_come += _most(postings)
     count = given = 0
     closed = False
     for postings in lists:
-        if postings.count > count >= (2 if closed else 1) * len(trial) and given > to_come:
-            floor = max(floor, _least_of_best(running[:count], sums, trial))
+        if postings.count > count >= (2 if closed else 1) * depth and given > to_come:
+            for at in range(count):
+                gathered[at] = sums[running[at]]
+            floor = max(floor, _least_of_best(gathered[:count], depth) - 1)
         if to_come < floor and (not closed or postings.count > count):
             count = _keep(running[:count], sums, floor - to_come, wanted)
             closed = True
@@ -194,16 +197,22 @@ def _most(postings: Row) -> int:
 
 
 @inner
-def _least_of_best(running: Array, sums: Array, trial: Array) -> int:
-    """Return a score that as many pages have reached as `trial` has rows."""
-    for row in range(len(trial)):
-        trial[row, SCORE] = trial[row, PAGE_ID] = 0
-    least = 0
-    for page in running:
-        if sums[page] > least:
-            offer(trial, sums[page], 0, 0)
-            least = trial[0, SCORE]
-    return least - 1
+def _least_of_best(scores: Array, depth: int) -> int:
+    """Return a score that `depth` of these reach, and not many more; or 0.
+
+    Halving a range by counting is several times quicker than a heap, as it runs on vectors.
+    """
+    low = high = 0
+    for at in range(len(scores)):
+        high = max(high, scores[np.uint64(at)])
+    for _ in range(HALVINGS if len(scores) > depth else 0):
+        middle, count = np.int32((low + high + 1) >> 1), np.int32(0)
+        for at in range(len(scores)):
+            count = np.int32(count + (scores[np.uint64(at)] >= middle))
+        low, high = (middle, high) if count >= depth else (low, middle - 1)  # type: ignore[assignment]
+        if depth <= count <= depth + depth // 8:
+            break
+    return low
 
 
 @inner
@@ -236,14 +245,22 @@ def _enter_all(wanted: Array, running: Array, sums: Array, count: int) -> int:
 
 
 @inner
-def collect(part: Row, index: int, weight: int, running: Array, sums: Array, heap: Array) -> None:
-    """Add PageRank, offer each page in the running to the heap, and clear its sum."""
-    most = rank_score(part, part.highest, weight)
-    for page in running:
-        score = sums[page] - 1
+def collect(part: Row, index: int, weight: int, count: int, scratch: Scratch, heap: Array) -> None:
+    """Add PageRank, offer the best pages in the running to the heap, and clear their sums."""
+    running, sums, scores, _ = scratch
+    for at in range(count):
+        page = running[at]
+        scores[at] = sums[page] - 1 + rank_score(part, page, weight)
         sums[page] = 0
-        if score + most >= heap[0, SCORE]:
-            score += rank_score(part, page, weight)
-            page_id = i64(part.pages)[page * PAGE_COLUMNS + ID]
-            if _worse(heap, 0, score, page_id):
-                offer(heap, score, page_id, index << PLACE_SHIFT | page)
+    # A full heap turns nearly all away by itself.
+    least = heap[0, SCORE] if heap[0, SCORE] >= 0 else _least_of_best(scores[:count], len(heap))
+    kept = 0
+    for at in range(count):
+        running[np.uint64(kept)], scores[np.uint64(kept)] = running[at], scores[at]
+        kept += scores[at] >= least
+    for page in running[:kept]:
+        prefetch(part.pages + 8 * PAGE_COLUMNS * page)
+    for at in range(kept):
+        page_id = i64(part.pages)[running[at] * PAGE_COLUMNS + ID]
+        if _worse(heap, 0, scores[at], page_id):
+            offer(heap, scores[at], page_id, index << PLACE_SHIFT | running[at])
