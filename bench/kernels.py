@@ -106,7 +106,7 @@ def compare(title, pages, lucene):
             java = (home / "lib/jvm/bin/java", "--add-modules=jdk.incubator.vector")
             jars = ("-cp", home / "libexec/opensearch/lib/*")
             peers["Lucene"] = time_peer(*java, *jars, PEERS / "LuceneTop.java", folder)
-        cluster = LocalCluster.of(docs_of(pages), folder)
+        cluster = LocalCluster.of(docs_of(pages))
         own, plain = time_shoal(cluster, groups), time_shoal(cluster, groups, ["bonuses"])
     rows = []
     for group, took in own.items():

@@ -18,7 +18,7 @@ class Overlay(Struct, array_like=True):
     # One row for each distinct anchor text of a page.
     anchor_ids: bytes = b""  # int64
     anchor_counts: bytes = b""  # int32: how many pages link with this text.
-    anchor_texts: list[str] = []
+    anchor_texts: bytes = b""  # See `lines_of`. As strings, they would take four times the memory.
     # A few incoming links of each page, for its stored copy.
     link_targets: bytes = b""  # int64
     link_sources: bytes = b""  # int64
@@ -34,7 +34,7 @@ class Overlay(Struct, array_like=True):
             _rows(self.ranks, "<f4", pages),
             _rows(self.anchor_ids, "<i8", anchors),
             _rows(self.anchor_counts, "<i4", anchors),
-            [self.anchor_texts[row] for row in np.flatnonzero(anchors).tolist()],
+            _lines(self.anchor_texts, anchors),
             _rows(self.link_targets, "<i8", links),
             _rows(self.link_sources, "<i8", links),
         )
@@ -52,6 +52,17 @@ def in_slots(ids: NDArray[np.int64], slots: bytes) -> NDArray[np.bool_]:
     """Tell for each page id whether it lies in the slot mask."""
     owned = np.unpackbits(np.frombuffer(slots, np.uint8), bitorder="little").view(np.bool_)
     return owned.take(ids >> SLOT_SHIFT)
+
+
+def lines_of(texts: Iterable[str]) -> bytes:
+    """Join texts in UTF-8, each ended by a newline."""
+    return "".join([text.replace("\n", " ") + "\n" for text in texts]).encode()
+
+
+def _lines(column: bytes, chosen: NDArray[np.bool_]) -> bytes:
+    data = np.frombuffer(column, np.uint8)
+    sizes = np.diff(np.flatnonzero(data == ord("\n")), prepend=-1)
+    return data[np.repeat(chosen, sizes)].tobytes()
 
 
 def _rows(column: bytes, dtype: str, chosen: NDArray[np.bool_]) -> bytes:

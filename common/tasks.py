@@ -21,6 +21,11 @@ T = TypeVar("T")
 log = logging.getLogger(__name__)
 
 _TRIM_SECONDS = 5.0
+_MALLOC_OPTIONS = {
+    -8: 1,  # M_ARENA_MAX: only the main arena can be trimmed to its top.
+    -3: 4 << 20,  # M_MMAP_THRESHOLD: NumPy asks for huge pages from here, which refill any holes.
+    -1: 64 << 20,  # M_TRIM_THRESHOLD: between trims, a batch uses the memory of the one before.
+}
 _MAX_RESTING = 64
 _resting: list[greenlet] = []
 
@@ -82,7 +87,9 @@ def until_stopped() -> None:
     for number in (signal.SIGTERM, signal.SIGINT):
         gevent.signal_handler(number, stop.set)
     # glibc keeps what a crawl's batches and merges have freed: twice the index's own size.
-    trim = getattr(ctypes.CDLL(None), "malloc_trim", None)
+    trim = getattr(libc := ctypes.CDLL(None), "malloc_trim", None)
+    for option in _MALLOC_OPTIONS.items() if trim else ():
+        libc.mallopt(*option)
     while not stop.wait(_TRIM_SECONDS):
         if trim:
             offload(trim, 0)

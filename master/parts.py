@@ -1,7 +1,6 @@
 """The active master: its parts put together, and the work that they do in the background."""
 
 import logging
-from pathlib import Path
 
 import gevent
 
@@ -46,8 +45,7 @@ class Master:
         self.orders = Orders(
             self.sources, self.dispatcher, self.rounds, self.shards, settings.secret
         )
-        data = Path(settings.data)
-        self.searching = Searching(catalog, self.shards, data, settings.query_log_days)
+        self.searching = Searching(catalog, self.shards, settings.query_log_days)
         self.analyst = Analyst(self.sources, self.shards, self.searching.searcher)
         self.backups = Backups(self.sources, self.shards, self.searching)
         self.restorer = Restorer(self.sources, self.shards, self.searching)

@@ -1,7 +1,5 @@
 """The requests that reveal content, and the sign-in requirement that guards them."""
 
-from pathlib import Path
-
 import msgspec
 
 from common.errors import DeniedError, NotFoundError
@@ -17,9 +15,9 @@ from master.search import Searcher
 
 
 class Searching:
-    def __init__(self, catalog: Catalog, shards: Shards, data: Path, log_days: int) -> None:
+    def __init__(self, catalog: Catalog, shards: Shards, log_days: int) -> None:
         self._catalog, self._shards = catalog, shards
-        self.searcher = Searcher(data)
+        self.searcher = Searcher()
         self.queries = QueryCounts(catalog, log_days)
         self.sign_in_required = bool(catalog.get(Entry.SIGN_IN, bool))
         self.tuning = catalog.get(Entry.TUNING, api.Tuning) or api.Tuning()

@@ -22,12 +22,13 @@ from common.wire.handshake import Welcome
 from common.wire.peer import Handlers
 from slave import reads, repository
 from slave.copy import Copy
-from slave.index import warm_up
+from slave.index import forget_words, warm_up
 from slave.writer import ShardWriter
 
 log = logging.getLogger(__name__)
 
 _FOLLOW_SECONDS = 0.25
+_IDLE_SECONDS = 5.0
 
 
 class Shards:
@@ -175,11 +176,23 @@ def _checked(name: str) -> str:
 def run(settings: Settings) -> None:
     shards = Shards(open_server(settings.db, Path(settings.data)))
     dialler = Dialler(settings, "replica" if settings.replica else "slave")
+    # Numba would load it to look for BLAS, which no kernel uses: 20 MB, and a slower start.
+    sys.modules["scipy.linalg"] = None  # type: ignore[assignment]
     warm_up()
     # A thread that builds a segment must not keep a query waiting for the GIL.
     sys.setswitchinterval(0.001)
     watched(_serve, shards, dialler)
+    watched(_tidy_when_idle, shards)
     until_stopped()
+
+
+def _tidy_when_idle(shards: Shards) -> None:
+    versions: list[int] = []
+    while True:
+        gevent.sleep(_IDLE_SECONDS)
+        before, versions = versions, [copy.version for copy in shards.copies.values()]
+        if versions == before:
+            forget_words()
 
 
 def _serve(shards: Shards, dialler: Dialler) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from common.overlay import Overlay
+from common.overlay import Overlay, lines_of
 from common.page import Links
 from common.source import MAX_REDIRECTS
 
@@ -59,7 +59,7 @@ class Graph:
             ranks=(pagerank(incoming) * len(ids)).astype("<f4").tobytes(),
             anchor_ids=ids[anchored].tobytes(),
             anchor_counts=counts.astype("<i4").tobytes(),
-            anchor_texts=texts,
+            anchor_texts=lines_of(texts),
             link_targets=ids[rows[shown]].tobytes(),
             link_sources=ids[incoming.indices[shown]].tobytes(),
         )

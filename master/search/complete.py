@@ -6,6 +6,7 @@ from common.text.keys import STEM, key_of, pair_key
 from common.text.scan import tokens
 from common.text.words import fold
 from master.search.chinese import HAN_RUN, Cutter
+from master.search.dictionary import tokenizer
 from master.search.lexicon import Lexicon
 from master.search.query.parse import FILTERS, parse
 
@@ -32,8 +33,8 @@ def completions(query: str, lexicon: Lexicon, cutter: Cutter) -> list[str]:
     words = cutter.cut(run)
     for typed in dict.fromkeys(["".join(words[-2:]), words[-1]]):
         own = [word for word in cutter.own_words if word.startswith(typed)]
-        counts = cutter.dictionary.tokenizer.FREQ
-        common = sorted(cutter.dictionary.starting_with(typed), key=counts.get, reverse=True)
+        counts = tokenizer().FREQ.starting_with(typed)
+        common = sorted(counts, key=counts.get, reverse=True)
         pages = {w: _pages_with(w, lexicon) for w in own + common[:MAX_CANDIDATES] if len(w) > 1}
         likely = sorted((word for word in pages if pages[word]), key=lambda w: (-pages[w], w))
         found += [query + word[len(typed) :] for word in likely]

@@ -8,7 +8,8 @@ from common.messages.api import Keyword
 from common.page import Fields
 from common.text.scan import is_unspaced, tokens
 from common.text.words import FUNCTION_WORDS, fold, stem_key
-from master.search.chinese import HAN_RUN, Cutter
+from master.search import dictionary
+from master.search.chinese import HAN_RUN
 from master.search.lexicon import Lexicon
 
 MAX_KEYWORDS = 20
@@ -18,14 +19,14 @@ MAX_HAN_CHARS = 4000
 TITLE_COUNT = 3
 
 
-def keywords_of(fields: Fields, lexicon: Lexicon, cutter: Cutter) -> list[Keyword]:
+def keywords_of(fields: Fields, lexicon: Lexicon) -> list[Keyword]:
     """Weigh Chinese words by TextRank and others by TF-IDF, each by its share of the page."""
     text = f"{fields.title}\n" * TITLE_COUNT + fields.text[:MAX_CHARS]
     spaced = [
         fold(text[start:end]) for start, end, _ in tokens(text) if not is_unspaced(text[start])
     ]
     runs = HAN_RUN.findall(text)
-    chinese = _text_rank(fold("，".join(runs)[:MAX_HAN_CHARS]), cutter) if runs else {}
+    chinese = _text_rank(fold("，".join(runs)[:MAX_HAN_CHARS])) if runs else {}
     weights: dict[str, float] = {}
     for own, size in (_tf_idf(spaced, lexicon), len(spaced)), (chinese, sum(map(len, runs)) / 2):
         most = max(own.values(), default=0)
@@ -46,8 +47,8 @@ def _tf_idf(words: list[str], lexicon: Lexicon) -> dict[str, float]:
     }
 
 
-def _text_rank(text: str, cutter: Cutter) -> dict[str, float]:
-    cutter.dictionary.load()
+def _text_rank(text: str) -> dict[str, float]:
+    dictionary.load()
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         from jieba.analyse import textrank

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Sequence
-from pathlib import Path
 
 from common.errors import InvalidError
 from common.messages import api
@@ -12,7 +11,7 @@ from common.tasks import offload
 from common.text.words import fold
 from common.urls import normalise, url_id
 from master.search import rounds
-from master.search.chinese import Cutter, Dictionary
+from master.search.chinese import Cutter
 from master.search.complete import completions
 from master.search.hits import describe_hits, hits_of, link_to
 from master.search.keywords import keywords_of
@@ -31,10 +30,9 @@ ONE_ROUND_DEPTH = 50  # To here, shards send titles at once when no snippets are
 
 
 class Searcher:
-    def __init__(self, data_dir: Path, weights: Weights = Weights()) -> None:  # noqa: B008
+    def __init__(self, weights: Weights = Weights()) -> None:  # noqa: B008
         self._weights = weights
         self._lexicon = Lexicon.empty()
-        self._dictionary = Dictionary(data_dir)
         self.tune(api.Tuning())
 
     def load_lexicon(self, data: bytes) -> None:
@@ -43,7 +41,7 @@ class Searcher:
 
     def tune(self, tuning: api.Tuning) -> None:
         self._synonyms = Synonyms(tuning.synonyms)
-        self._cutter = Cutter(self._dictionary, tuning.dictionary)
+        self._cutter = Cutter(tuning.dictionary)
         self._pins: dict[str, list[int]] = {}
         for query, urls in tuning.pins.items():
             page_ids = dict.fromkeys(url_id(url) for url in map(normalise, urls) if url)
@@ -123,7 +121,7 @@ class Searcher:
         return offload(marks_in, texts, self._planner().plan(query, correct=True).shown)
 
     def keywords(self, fields: Fields) -> list[api.Keyword]:
-        return offload(keywords_of, fields, self._lexicon, self._cutter)
+        return offload(keywords_of, fields, self._lexicon)
 
     def similar(
         self, page_id: int, keywords: Sequence[api.Keyword], view: View

@@ -11,6 +11,7 @@ from common.messages.search import SHAPE, Describe, Find
 from common.overlay import Overlay
 from common.page import Fields, pack_fields
 from common.slots import ALL_SLOTS
+from slave.index.analysis import forget_words
 from slave.index.build import Doc, build_segment
 from slave.index.columns.ragged import Ragged
 from slave.index.links import LinkIndex
@@ -27,6 +28,7 @@ __all__ = [
     "SegmentError",
     "Snapshot",
     "build_segment",
+    "forget_words",
     "merge_segments",
     "plan_merge",
     "warm_up",

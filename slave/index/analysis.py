@@ -83,6 +83,11 @@ def _analysed(token: str) -> bytes:
     return struct.pack(f"<B{len(found)}q", len(found), *found) + spelling
 
 
+def forget_words() -> None:
+    """Give up the memory of what only indexing needs."""
+    _analysed.cache_clear()
+
+
 class Words(NamedTuple):
     """The distinct words of a batch."""
 

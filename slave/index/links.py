@@ -22,7 +22,8 @@ class LinkIndex:
         self._ranks = np.frombuffer(overlay.ranks, "<f4")[order]
 
         numbers: dict[str, int] = {}
-        texts = [numbers.setdefault(text, len(numbers)) for text in overlay.anchor_texts]
+        lines = overlay.anchor_texts.decode().split("\n")[:-1]
+        texts = [numbers.setdefault(text, len(numbers)) for text in lines]
         distinct = list(numbers)
         batches = range(0, len(distinct) or 1, _TEXTS_AT_ONCE)
         self._keys = Ragged.joined([_keys_of(distinct[at : at + _TEXTS_AT_ONCE]) for at in batches])

@@ -120,7 +120,9 @@ def test_pagerank_matches_networkx_and_anchors_a_plain_count(seed):
     ranks = np.frombuffer(overlay.ranks, "<f4") / len(web)
     assert dict(zip(ids, ranks.tolist(), strict=True)) == pytest.approx(expected, rel=1e-5)
     pairs = zip(
-        np.frombuffer(overlay.anchor_ids, "<i8").tolist(), overlay.anchor_texts, strict=True
+        np.frombuffer(overlay.anchor_ids, "<i8").tolist(),
+        overlay.anchor_texts.decode().splitlines(),
+        strict=True,
     )
     counts = dict(zip(pairs, np.frombuffer(overlay.anchor_counts, "<i4").tolist(), strict=True))
     assert counts == Counter((target, text) for _, target, text in edges if text)

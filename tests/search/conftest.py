@@ -4,13 +4,8 @@ from common.page import Fields
 from tests.search.local import LocalCluster, docs_of
 
 
-@pytest.fixture(scope="session")
-def data_dir(tmp_path_factory):
-    return tmp_path_factory.mktemp("data")
-
-
 @pytest.fixture
-def index(data_dir):
+def index():
     """Index pages on three shards. Each is named by its path, and is a text or `Fields`."""
 
     def build(pages=None, **named):
@@ -18,6 +13,6 @@ def index(data_dir):
             f"http://site.test/{name}": Fields("", page) if isinstance(page, str) else page
             for name, page in (pages or named).items()
         }
-        return LocalCluster.of(docs_of(fields.items()), data_dir, shards=3)
+        return LocalCluster.of(docs_of(fields.items()), shards=3)
 
     return build

@@ -6,7 +6,7 @@ from collections import defaultdict
 
 import numpy as np
 
-from common.overlay import Overlay
+from common.overlay import Overlay, lines_of
 from common.page import Fields, Section
 from common.urls import url_id
 
@@ -64,7 +64,7 @@ def site(seed, count):
         np.array([chance.expovariate(1) for _ in ranked], "<f4").tobytes(),
         np.array([row[0] for row in rows], "<i8").tobytes(),
         np.array([row[1] for row in rows], "<i4").tobytes(),
-        [row[2] for row in rows],
+        lines_of(row[2] for row in rows),
     )
     return pages, overlay, anchors
 

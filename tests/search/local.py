@@ -31,24 +31,24 @@ class LocalCluster:
 
     partial = False
 
-    def __init__(self, snapshots, data_dir):
+    def __init__(self, snapshots):
         count = len(snapshots)
         self.shards = {
             str(index): (snapshot, slot_mask(range(index, SLOT_COUNT, count)))
             for index, snapshot in enumerate(snapshots)
         }
-        self.searcher = Searcher(data_dir)
+        self.searcher = Searcher()
         self.rounds = 0
 
     @classmethod
-    def of(cls, docs, data_dir, overlay=Overlay(), shards=1, batch=500, merge=True):  # noqa: B008
+    def of(cls, docs, overlay=Overlay(), shards=1, batch=500, merge=True):  # noqa: B008
         links = LinkIndex(overlay)
         snapshots = []
         for shard in range(shards):
             own = [doc for doc in docs if slot_of(doc.id) % shards == shard]
             segments = [build_segment(own[at : at + batch]) for at in range(0, len(own), batch)]
             snapshots.append(Snapshot(settled(segments) if merge else segments, NO_RECORDS, links))
-        cluster = cls(snapshots, data_dir)
+        cluster = cls(snapshots)
         cluster.searcher.load_lexicon(cluster.lexicon())
         return cluster
 

@@ -18,14 +18,14 @@ CLOSE = 1e-3
 
 
 @pytest.fixture(scope="module")
-def world(tmp_path_factory):
+def world():
     pages, overlay, anchors = generated.site(1, PAGES)
-    docs, folder = docs_of(pages), tmp_path_factory.mktemp("data")
+    docs = docs_of(pages)
     shuffled = random.Random(2).sample(docs, len(docs))
     layouts = [
-        LocalCluster.of(docs, folder, overlay),
-        LocalCluster.of(shuffled, folder, overlay, shards=3, batch=17, merge=False),
-        LocalCluster.of(shuffled[::-1], folder, overlay, shards=3, batch=40),
+        LocalCluster.of(docs, overlay),
+        LocalCluster.of(shuffled, overlay, shards=3, batch=17, merge=False),
+        LocalCluster.of(shuffled[::-1], overlay, shards=3, batch=40),
     ]
     ids, ranks = np.frombuffer(overlay.ids, "<i8"), np.frombuffer(overlay.ranks, "<f4")
     rank_of = dict(zip(ids.tolist(), ranks.tolist(), strict=True))

@@ -46,9 +46,9 @@ def test_a_correction_is_always_one_of_the_nearest_words(index):
             assert found is None
 
 
-def test_pages_are_found_before_there_is_a_lexicon_and_by_words_newer_than_it(index, data_dir):
+def test_pages_are_found_before_there_is_a_lexicon_and_by_words_newer_than_it(index):
     old, cluster = index(a="otter"), index(a="otter", b="otters utter", c=Fields("Utter", "utter"))
-    cluster.searcher = Searcher(data_dir)
+    cluster.searcher = Searcher()
     assert cluster.found("utter") == ["c", "b"]
     cluster.searcher.load_lexicon(old.lexicon())
     assert sorted(cluster.found("utter")) == ["b", "c"]
@@ -138,9 +138,9 @@ def test_marks_in_a_text_are_sorted_and_skip_what_the_query_excludes(index):
     assert marks == [[(1, 3), (5, 12)], []]
 
 
-def test_nothing_typed_is_an_error(data_dir):
+def test_nothing_typed_is_an_error():
     pages, overlay, _ = generated.site(1, 60)
-    cluster = LocalCluster.of(docs_of(pages), data_dir, overlay, shards=2)
+    cluster = LocalCluster.of(docs_of(pages), overlay, shards=2)
     cluster.searcher.tune(
         Tuning([["-", "the"], ["index", "数据 x"]], {" ": []}, ["", "a", "数据索"])
     )

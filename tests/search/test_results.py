@@ -59,13 +59,13 @@ def test_the_better_page_leads_whichever_id_it_has(index, query, better, worse):
     assert index(b=better, a=worse, c="x").found(query) == ["b", "a"]
 
 
-def test_pagerank_orders_equals_but_lifts_no_page_over_the_answer(data_dir):
+def test_pagerank_orders_equals_but_lifts_no_page_over_the_answer():
     pages = {"home": Fields("Home", "see otter"), "x": Fields("Misc", "see otter")}
     pages |= {"y": Fields("More", "see otter"), "answer": Fields("Otter", "the otter")}
     docs = docs_of((f"http://site.test/{name}", fields) for name, fields in pages.items())
     ids = np.array([doc.id for doc in docs])
     overlay = Overlay(ids.tobytes(), np.array([1000, 1, 2, 0.15], "<f4").tobytes())
-    assert LocalCluster.of(docs, data_dir, overlay).found("otter") == ["answer", "home", "y", "x"]
+    assert LocalCluster.of(docs, overlay).found("otter") == ["answer", "home", "y", "x"]
 
 
 def test_the_snippet_is_the_passage_with_the_most_query_words_and_links_to_its_section(index):

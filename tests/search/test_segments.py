@@ -38,7 +38,7 @@ def answers(cluster, queries):
     return cluster.lexicon(), [(r.total, r.hits, r.facets, r.suggestion) for r in results]
 
 
-def test_any_history_of_changes_answers_as_the_live_pages_indexed_afresh(data_dir):
+def test_any_history_of_changes_answers_as_the_live_pages_indexed_afresh():
     chance = random.Random(2)
     links = LinkIndex(OVERLAY)
     live, dead, segments, snapshot, record = {}, set(), [], None, 0
@@ -64,16 +64,16 @@ def test_any_history_of_changes_answers_as_the_live_pages_indexed_afresh(data_di
             segments = [Segment.unpack(segment.pack(), segment.texts) for segment in segments]
         snapshot = Snapshot(segments, np.array(sorted(dead), np.int64), links, snapshot)
         queries = [generated.query(chance)[0] for _ in range(6)]
-        afresh = LocalCluster.of(list(live.values()), data_dir, OVERLAY)
-        assert answers(LocalCluster([snapshot], data_dir), queries) == answers(afresh, queries)
+        afresh = LocalCluster.of(list(live.values()), OVERLAY)
+        assert answers(LocalCluster([snapshot]), queries) == answers(afresh, queries)
 
 
-def test_a_shard_answers_only_for_the_slots_that_it_is_asked_about(data_dir):
+def test_a_shard_answers_only_for_the_slots_that_it_is_asked_about():
     docs = docs_of(PAGES)
     everything = Snapshot([build_segment(docs)], NO_RECORDS, LinkIndex(OVERLAY), None)
     queries = ["the index", "site:a.test", '"the index"', "数据"]
-    moving = LocalCluster([everything] * 7, data_dir)
-    assert answers(moving, queries) == answers(LocalCluster([everything], data_dir), queries)
+    moving = LocalCluster([everything] * 7)
+    assert answers(moving, queries) == answers(LocalCluster([everything]), queries)
     del moving.shards["0"]
     kept = [doc for doc in docs if slot_of(doc.id) % SLOT_COUNT % 7]
     assert moving.search("site:test").total == len(kept) < len(docs)
@@ -115,7 +115,7 @@ def test_an_older_segment_is_to_be_rebuilt_and_a_newer_one_is_left_alone(offset)
     assert not isinstance(raised.value, SegmentError)
 
 
-def test_wrong_arrays_under_a_right_checksum_never_crash_the_process(data_dir):
+def test_wrong_arrays_under_a_right_checksum_never_crash_the_process():
     chance = random.Random(4)
     sound, links = build_segment(docs_of(PAGES[:40])), LinkIndex(OVERLAY)
     data, texts = sound.pack(), sound.texts
@@ -132,13 +132,13 @@ def test_wrong_arrays_under_a_right_checksum_never_crash_the_process(data_dir):
             continue
         # Text is opened in Python and only when it is shown, so it may fail as late as this.
         with suppress(ZstdError, ValueError, IndexError, struct.error):
-            LocalCluster([snapshot], data_dir).search('the "index shard" OR 数据', limit=40)
+            LocalCluster([snapshot]).search('the "index shard" OR 数据', limit=40)
     assert 100 < refused < 400
 
 
 def test_warming_up_leaves_no_kernel_to_compile_during_a_query():
     script = """
-import gc, pathlib, numba
+import gc, numba
 from slave.index import *
 from tests.search import generated
 from tests.search.local import *
@@ -153,7 +153,7 @@ pages, overlay, _ = generated.site(1, 50)
 built = [build_segment(docs) for docs in ([], docs_of(pages[:1]), docs_of(pages)[1:])]
 merged = merge_segments(built, np.arange(3))
 segments = [Segment.unpack(merged.pack(), merged.texts)]
-cluster = LocalCluster([Snapshot(segments, np.arange(9), LinkIndex(overlay), None)], pathlib.Path())
+cluster = LocalCluster([Snapshot(segments, np.arange(9), LinkIndex(overlay), None)])
 cluster.searcher.load_lexicon(cluster.lexicon())
 assert cluster.search('"the index" sh*', facets=True, explain=True).hits
 assert cluster.search("the", snippets=False).hits
