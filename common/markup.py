@@ -9,4 +9,4 @@ _SELF_CLOSED = re.compile(
 
 def close_xhtml_tags(markup: str) -> str:
     """XHTML may close these in place, where an HTML parser would let them swallow what follows."""
-    return _SELF_CLOSED.sub(r"\g<0></\1>", markup)
+    return _SELF_CLOSED.sub(r"\g<0></\1>", markup) if "/>" in markup else markup

@@ -1,9 +1,11 @@
 """MySQL and MariaDB: the databases of a cluster are those whose names start with its own."""
 
+import functools
 import re
+import ssl
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from typing import Any
+from typing import Any, cast
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 import pymysql
@@ -18,6 +20,23 @@ _ACCESS_DENIED = (1044, 1045, 1698)
 _FORM = "Write mysql://user:password@host:port/NAME, with an optional ?ssl_ca=FILE."
 
 
+@functools.cache
+def _unverified_tls() -> ssl.SSLContext:
+    """As PyMySQL's own without `ssl_ca`: it encrypts where the server can, and checks nothing."""
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+    return context
+
+
+class _Client(pymysql.Connection):  # type: ignore[misc]
+    """Even to check none, PyMySQL would read the system's certificates: 30 ms a connection."""
+
+    def _create_ssl_ctx(self, options: dict[str, Any]) -> ssl.SSLContext:
+        if options:
+            return cast(ssl.SSLContext, super()._create_ssl_ctx(options))
+        return _unverified_tls()
+
+
 class MySqlConnection(Connection):
     for_update = " FOR UPDATE"
 
@@ -25,7 +44,7 @@ class MySqlConnection(Connection):
         self._where = f"{options['host']}:{options['port']}"
         self._database = database
         with self._faults():
-            self._db = pymysql.connect(database=database, **options)
+            self._db = _Client(database=database, **options)
 
     def run(self, sql: str, params: Params = ()) -> Sequence[Row]:
         with self._faults():
@@ -122,7 +141,7 @@ class MySqlServer(Server):
         self._run(f"DROP DATABASE IF EXISTS `{self._prefix}{name}`")
 
     def _run(self, sql: str) -> Sequence[Row]:
-        # Kept between calls: connecting builds a TLS context, which holds the hub for 30 ms.
+        # Kept between calls, since the databases are listed several times a second.
         spare, self._spare = self._spare, None
         connection = spare or MySqlConnection(self._options, None)
         try:

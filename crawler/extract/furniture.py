@@ -31,6 +31,10 @@ _MENU_NAME = re.compile(
     r"|skip|noprint|cookies?|consent|share|social)(?![a-z])"
 )
 _FOOTER_NAME = re.compile("footer|copyright")
+# Every name above has one of these. Most ids are new to the cache, and this is the quicker test.
+_ANY_NAME = re.compile(
+    "n(?:av|oprint)|menu|bar|crumb|toc|head|banner|pag|s(?:kip|hare|ocial)|co[onp]|foot"
+)
 # A `card-header` or a `menu-item` belongs to a piece of content, unless it is only links.
 _PART_NAME = re.compile(
     r"(?<![a-z])(?:card|panel|table|item|accordion|section|post|entry|article|blockquote|recipe)"
@@ -61,7 +65,9 @@ def claim_of(tag: str, attributes: dict[str, str | None]) -> str:
 
 @lru_cache(maxsize=4096)
 def _claim_of_name(name: str | None) -> str:
-    name = _WORD_START.sub("-", (name or "")[:200]).lower()
+    if not (name and _ANY_NAME.search(name[:200].lower())):
+        return ""
+    name = _WORD_START.sub("-", name[:200]).lower()
     claim = "hint" if _MENU_NAME.search(name) else "footer" if _FOOTER_NAME.search(name) else ""
     return "weak hint" if claim and _PART_NAME.search(name) else claim
 

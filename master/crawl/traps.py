@@ -13,7 +13,7 @@ _PAGES_PAST_STREAK = 300
 _COPIES = 50
 _COPIES_A_TEXT = 10
 _REMEMBERED_TEXTS = 100_000
-_TOKEN = re.compile(r"(?=[\w-]*\d)[\w-]{16,}")
+_TOKEN = re.compile(r"(?<![\w-])(?=[\w-]{16})[\w-]*?\d[\w-]*")
 
 
 @dataclass
