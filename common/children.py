@@ -17,12 +17,12 @@ from typing import TypeVar
 
 from common.codec import decode
 from common.errors import UnavailableError
+from common.priority import PARSING, give_way
 from common.wire.frames import frame, read_frame
 
 T = TypeVar("T")
 _START_SECONDS = 60
 _MAX_BYTES = (1 << 32) - 1  # A shard's whole overlay is one frame.
-_BACKGROUND_NICENESS = 10  # Queries come first.
 
 
 class Channel:
@@ -142,7 +142,7 @@ def join_parent(*, background: bool = False) -> Channel:
         fcntl.fcntl(0, fcntl.F_SETOWN, os.getpid())
         fcntl.fcntl(0, fcntl.F_SETFL, fcntl.fcntl(0, fcntl.F_GETFL) | os.O_ASYNC)
     if background:
-        os.nice(_BACKGROUND_NICENESS)
+        give_way(PARSING)
     connection = socket.socket(fileno=int(sys.argv[1]))
     connection.setblocking(True)
     connection.set_inheritable(False)

@@ -6,7 +6,9 @@ import gc
 import logging
 import os
 import signal
-from collections.abc import Callable
+import sys
+import time
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, ParamSpec, TypeVar
 
 import gevent
@@ -15,6 +17,7 @@ from gevent.threadpool import ThreadPool
 from greenlet import greenlet
 
 from common.errors import ShoalError
+from common.priority import INDEXING, give_way
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -26,6 +29,7 @@ _MALLOC_OPTIONS = {
     -3: 4 << 20,  # M_MMAP_THRESHOLD: NumPy asks for huge pages from here, which refill any holes.
     -1: 64 << 20,  # M_TRIM_THRESHOLD: between trims, a batch uses the memory of the one before.
 }
+_TURN_SECONDS = 0.001
 _MAX_RESTING = 64
 _resting: list[greenlet] = []
 
@@ -58,6 +62,16 @@ def watched(work: Callable[P, object], *args: P.args, **kwargs: P.kwargs) -> gev
     return gevent.spawn(run)
 
 
+def sharing_the_hub(items: Iterable[T]) -> Iterator[T]:
+    """Yield the items, and let waiting queries in after each millisecond of work on them."""
+    due = time.perf_counter() + _TURN_SECONDS
+    for item in items:
+        yield item
+        if time.perf_counter() > due:
+            gevent.sleep(1e-9)  # Unlike a sleep of 0, this lets the hub read its sockets.
+            due = time.perf_counter() + _TURN_SECONDS
+
+
 def run_at_once(work: Callable[..., None], *args: object) -> None:
     """From the hub: run `work` in a greenlet until it ends or first waits.
 
@@ -83,6 +97,7 @@ def until_stopped() -> None:
     """Block until the process is asked to stop, and keep its memory tidy meanwhile."""
     # What start-up has made stays for good. Walking it would stall a query now and then.
     gc.freeze()
+    gc.set_threshold(20_000)  # A batch of pages makes thousands of objects, and no cycles.
     stop = Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         gevent.signal_handler(number, stop.set)
@@ -96,22 +111,33 @@ def until_stopped() -> None:
 
 
 @functools.cache
-def _pool() -> ThreadPool:
+def _pool(niceness: int) -> ThreadPool:
     # Not the hub's own pool, where name lookups would queue behind kernels.
     return ThreadPool(max(4, os.cpu_count() or 1))
 
 
 def offload(work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
     """Run work that mostly releases the GIL in a thread, while the hub goes on serving."""
+    return _in_thread(0, functools.partial(work, *args, **kwargs))
 
+
+def offload_indexing(work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+    """As `offload`, for work that should give way to queries."""
+    niceness = INDEXING if sys.platform == "linux" else 0  # Elsewhere, threads share theirs.
+    return _in_thread(niceness, functools.partial(work, *args, **kwargs))
+
+
+def _in_thread(niceness: int, work: Callable[[], T]) -> T:
     def run() -> tuple[T] | Exception:
         # The pool would print an exception as well as raise it.
         try:
-            return (work(*args, **kwargs),)
+            if niceness:
+                give_way(niceness)
+            return (work(),)
         except Exception as error:
             return error
 
-    result: tuple[T] | Exception = _pool().spawn(run).get()
+    result: tuple[T] | Exception = _pool(niceness).spawn(run).get()
     if isinstance(result, Exception):
         raise result
     return result[0]

@@ -9,6 +9,7 @@ from gevent.pool import Pool
 
 from common.errors import ShoalError, UnavailableError
 from common.messages.crawl import Lease, Report, TakeLease
+from common.priority import FETCHING, give_way
 from common.settings import Settings
 from common.tasks import until_stopped, watched
 from common.wire.client import MasterLink
@@ -25,6 +26,7 @@ _PAUSE_SECONDS = 10.0
 
 
 def run(settings: Settings) -> None:
+    give_way(FETCHING)
     link = MasterLink(settings, "crawler")
     workers, browser = Workers(settings.workers), Browser()
     tools = Tools(link, Sites(settings.secret), workers, browser, Semaphore(_LARGE_BODIES))

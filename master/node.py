@@ -14,6 +14,7 @@ from gevent import socket
 from gevent.server import StreamServer
 
 from common.errors import InvalidError, ShoalError, UnavailableError
+from common.priority import wake_promptly
 from common.settings import Settings
 from common.sql import open_server
 from common.sql.base import Server
@@ -92,6 +93,7 @@ class _Node:
 
 def run(settings: Settings) -> None:
     node = _Node(settings)
+    wake_promptly()
     watched(node.serve)
     until_stopped()
     if node.master:

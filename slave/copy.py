@@ -22,7 +22,7 @@ from common.slots import SLOT_COUNT, SLOT_SHIFT
 from common.sql import blobs
 from common.sql.base import Connection
 from common.sql.database import Database, read_counters
-from common.tasks import offload
+from common.tasks import offload_indexing
 from slave import repository
 from slave.index import (
     Doc,
@@ -139,9 +139,11 @@ class Copy:
             overlay, links = self.overlay, self._links
             if counters.get("overlay", 0) != self._overlay_version:
                 overlay = self._read_overlay(sql)
-                links = offload(LinkIndex, overlay)
+                links = offload_indexing(LinkIndex, overlay)
             segments = [part.segment for part in parts.values()]
-            self.snapshot = offload(Snapshot, segments, dead_records(parts), links, self.snapshot)
+            self.snapshot = offload_indexing(
+                Snapshot, segments, dead_records(parts), links, self.snapshot
+            )
             self.parts, self.overlay, self._links = parts, overlay, links
             self.version, self.content = counters.get("version", 0), counters.get("content", 0)
             self._overlay_version = counters.get("overlay", 0)
@@ -150,20 +152,22 @@ class Copy:
         records = np.frombuffer(blobs.get(sql, Blob.MEMBERS, [key])[key], "<i8").tolist()
         try:
             data = blobs.get(sql, Blob.SEGMENT, [key]).get(key, b"")
-            return Part.of(offload(Segment.unpack, data, _texts_of(sql, records)), dead)
+            return Part.of(offload_indexing(Segment.unpack, data, _texts_of(sql, records)), dead)
         except SegmentError as error:
             log.warning("Rebuilding segment %d of %s. %s", key, self.database.name, error)
         pieces = [
-            offload(index_pages, repository.read(sql, records[start : start + _REBUILD_BATCH]))
+            offload_indexing(
+                index_pages, repository.read(sql, records[start : start + _REBUILD_BATCH])
+            )
             for start in range(0, len(records), _REBUILD_BATCH)
         ]
-        return Part.of(offload(merge_segments, pieces, NO_RECORDS), dead, stored=False)
+        return Part.of(offload_indexing(merge_segments, pieces, NO_RECORDS), dead, stored=False)
 
     def _read_overlay(self, sql: Connection) -> Overlay:
         data = blobs.get(sql, Blob.OVERLAY, [0]).get(0, b"")
         self.overlay_lost = False
         try:
-            return offload(lambda: unpack(zlib_ng.decompress(data), Overlay))
+            return offload_indexing(lambda: unpack(zlib_ng.decompress(data), Overlay))
         except (ZlibError, InvalidError) as error:
             log.warning("The link overlay of %s is damaged: %s", self.database.name, error)
             self.overlay_lost = True

@@ -12,11 +12,12 @@ import gevent
 from common.codec import pack
 from common.errors import ConflictError, InvalidError, ShoalError, UnavailableError
 from common.messages import shard as messages
+from common.priority import wake_promptly
 from common.settings import Settings
 from common.sql import open_server
 from common.sql.base import Server
 from common.sql.database import Database
-from common.tasks import offload, until_stopped, watched
+from common.tasks import offload_indexing, until_stopped, watched
 from common.wire.client import Connection, Dialler
 from common.wire.handshake import Welcome
 from common.wire.peer import Handlers
@@ -103,10 +104,12 @@ class Session:
             messages.Forget: self._forget,
             messages.ReadPages: lambda m: reads.read_pages(shards[m.shard].database, m),
             messages.ReadLinks: lambda m: reads.read_links(shards[m.shard].database, m),
-            messages.ReadVocabulary: lambda m: offload(
+            messages.ReadVocabulary: lambda m: offload_indexing(
                 shards[m.shard].snapshot.vocabulary, m.slots
             ),
-            messages.ReadOverlay: lambda m: pack(offload(shards[m.shard].overlay.within, m.slots)),
+            messages.ReadOverlay: lambda m: pack(
+                offload_indexing(shards[m.shard].overlay.within, m.slots)
+            ),
             messages.LinkingTo: lambda m: shards[m.shard].overlay.linking_to(m.id),
         }
 
@@ -179,8 +182,9 @@ def run(settings: Settings) -> None:
     # Numba would load it to look for BLAS, which no kernel uses: 20 MB, and a slower start.
     sys.modules["scipy.linalg"] = None  # type: ignore[assignment]
     warm_up()
-    # A thread that builds a segment must not keep a query waiting for the GIL.
-    sys.setswitchinterval(0.001)
+    # A query gives up the GIL a dozen times, and must not wait long for a thread that indexes.
+    sys.setswitchinterval(0.0001)
+    wake_promptly()
     watched(_serve, shards, dialler)
     watched(_tidy_when_idle, shards)
     until_stopped()

@@ -11,6 +11,7 @@ from slave import repository
 from slave.repository import Blob
 
 _PAGES_AT_ONCE = 1000
+_LINKS_AT_ONCE = 400  # Fewer, since these are read during a crawl, between queries.
 
 
 def read_pages(database: Database, request: ReadPages) -> PageBatch:
@@ -27,8 +28,8 @@ def read_links(database: Database, request: ReadLinks) -> LinkBatch:
     slots = set(slots_in(request.slots))
     with database.reading() as sql:
         last_id = id_range(SLOT_COUNT - 1)[1]
-        rows = repository.between(sql, request.cursor, last_id, _PAGES_AT_ONCE + 1)
-        ids = {at: page for page, at, _ in rows[:_PAGES_AT_ONCE] if slot_of(page) in slots}
+        rows = repository.between(sql, request.cursor, last_id, _LINKS_AT_ONCE + 1)
+        ids = {at: page for page, at, _ in rows[:_LINKS_AT_ONCE] if slot_of(page) in slots}
         links = blobs.get(sql, Blob.LINKS, list(ids))
-    cursor = rows[-1][0] if len(rows) > _PAGES_AT_ONCE else None
+    cursor = rows[-1][0] if len(rows) > _LINKS_AT_ONCE else None
     return LinkBatch([ids[record] for record in links], list(links.values()), cursor)

@@ -19,7 +19,7 @@ from common.slots import id_range, slots_in
 from common.sql import blobs
 from common.sql.base import Connection
 from common.sql.database import Writer, read_counters, write_counters
-from common.tasks import offload, watched
+from common.tasks import offload_indexing, watched
 from slave import repository
 from slave.copy import Copy, dead_records, index_pages, pack_overlay
 from slave.index import Segment, merge_segments, plan_merge
@@ -57,7 +57,7 @@ class ShardWriter:
                 return
             fresh = dict(enumerate(changed, version << _RECORD_BITS))
             replaced = {page.id: known[page.id][0] for page in changed if page.id in known}
-            segment, data = offload(_packed, lambda: index_pages(fresh))
+            segment, data = offload_indexing(_packed, lambda: index_pages(fresh))
             with self._commit(version, segment, content=version) as sql:
                 repository.remove(sql, replaced, version)
                 repository.add(sql, fresh)
@@ -93,7 +93,7 @@ class ShardWriter:
         kept = bytes(byte ^ 0xFF for byte in request.replaces)
         with self._turn() as version:
             old = self._copy.overlay
-            data = offload(lambda: pack_overlay(reduce(add, pieces, old.within(kept))))
+            data = offload_indexing(lambda: pack_overlay(reduce(add, pieces, old.within(kept))))
             with self._commit(version, overlay=version) as sql:
                 blobs.replace(sql, Blob.OVERLAY, 0, data)
 
@@ -138,7 +138,7 @@ class ShardWriter:
         # Pages that die from here on stay in `deletes`, and are masked in the new segment.
         dropped = dead_records(parts)
         segments = [part.segment for part in parts.values()]
-        merged, data = offload(_packed, lambda: merge_segments(segments, dropped))
+        merged, data = offload_indexing(_packed, lambda: merge_segments(segments, dropped))
         with self._turn() as version:
             if not parts.keys() <= self._copy.parts.keys():
                 return  # Another merge came first, or a try that seemed to fail had committed.

@@ -10,6 +10,7 @@ import gevent
 import gevent.os
 
 from common.errors import ShoalError
+from common.priority import wake_promptly
 from common.settings import Settings
 from common.tasks import until_stopped
 from web.app import create_app
@@ -73,6 +74,7 @@ def _listen(host: str, port: int) -> socket.socket:
 
 @contextmanager
 def _serving(listener: socket.socket, gate: Gate, context: Context) -> Iterator[None]:
+    wake_promptly()
     context.connect()
     server = Server(listener, gate)
     server.start()

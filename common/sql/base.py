@@ -7,7 +7,8 @@ from typing import Any
 
 Row = tuple[Any, ...]
 Params = Sequence[int | bytes]
-_LIST_SIZE = 2000
+# A client takes about a millisecond over this many, and no query is answered meanwhile.
+ROWS_AT_ONCE = 128
 
 
 @dataclass(frozen=True)
@@ -53,8 +54,8 @@ class Connection(ABC):
     def run_in(self, sql: str, values: Sequence[int], params: Params = ()) -> list[Row]:
         """Run a statement for a list of values of any length, which stands at its `{}`."""
         rows: list[Row] = []
-        for start in range(0, len(values), _LIST_SIZE):
-            listed = ",".join([f"{value:d}" for value in values[start : start + _LIST_SIZE]])
+        for start in range(0, len(values), ROWS_AT_ONCE):
+            listed = ",".join([f"{value:d}" for value in values[start : start + ROWS_AT_ONCE]])
             rows += self.run(sql.format(listed), params)
         return rows
 

@@ -12,6 +12,7 @@ CHUNKS = Table(
     small_rows=False,
 )
 _PARTS_AT_ONCE = 8
+_BYTES_AT_ONCE = 256 << 10  # Escaping them holds the hub.
 
 
 def put(sql: Connection, kind: int, values: Mapping[int, bytes]) -> None:
@@ -22,7 +23,7 @@ def put(sql: Connection, kind: int, values: Mapping[int, bytes]) -> None:
         for part, start in enumerate(range(0, len(value) or 1, CHUNK_BYTES)):
             rows.append((kind, key, part, value[start : start + CHUNK_BYTES]))
             waiting += len(rows[-1][3])
-            if waiting >= CHUNK_BYTES:
+            if waiting >= _BYTES_AT_ONCE:
                 sql.run_many("INSERT INTO chunks VALUES (?, ?, ?, ?)", rows)
                 rows, waiting = [], 0
     sql.run_many("INSERT INTO chunks VALUES (?, ?, ?, ?)", rows)

@@ -11,7 +11,7 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 import pymysql
 
 from common.errors import DeniedError, InvalidError, NotFoundError, UnavailableError
-from common.sql.base import Connection, Params, Row, Server, Table
+from common.sql.base import ROWS_AT_ONCE, Connection, Params, Row, Server, Table
 
 # A paused process keeps its connection, and so its lock, until the server gives up on it.
 LOCK_TIMEOUT_SECONDS = 3
@@ -55,7 +55,9 @@ class MySqlConnection(Connection):
 
     def run_many(self, sql: str, rows: Sequence[Params]) -> None:
         with self._faults():
-            self._db.cursor().executemany(sql.replace("?", "%s"), rows)
+            for start in range(0, len(rows), ROWS_AT_ONCE):
+                own = rows[start : start + ROWS_AT_ONCE]
+                self._db.cursor().executemany(sql.replace("?", "%s"), own)
 
     def create(self, table: Table) -> None:
         self.run(table.definition + " ENGINE=InnoDB")

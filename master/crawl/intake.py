@@ -11,6 +11,7 @@ from common.errors import InvalidError
 from common.messages.crawl import REASONS, Outcome
 from common.scope import MAX_URL_CHARS
 from common.source import MAX_REDIRECTS
+from common.tasks import sharing_the_hub
 from common.urls import origin_of, url_id
 from master.crawl import ledger, policy
 from master.crawl.frontier import NO_QUEUE
@@ -61,7 +62,7 @@ class Intake:
             by_id = {url_id(outcome.url): outcome for outcome in outcomes}
             before = self._rows(crawl, list(by_id))
             rows, found, record = [], [], crawl.record
-            for key, row in before.items():
+            for key, row in sharing_the_hub(before.items()):
                 if row.state == State.QUEUED:
                     outcome = by_id[key]
                     rows.append(policy.after(row, outcome, source, now, fetched=fetched))
@@ -105,7 +106,7 @@ class Intake:
         """Return rows for the URLs that are new, adding the rows they replace to `before`."""
         candidates: dict[int, tuple[Row, str]] = {}
         by_origin = defaultdict(list)
-        for like, urls in found:
+        for like, urls in sharing_the_hub(found):
             for url in urls:
                 # Remembered apart: one that was turned down can still be found by a good link.
                 key = ~url_id(url) if like.turned_down else url_id(url)

@@ -12,6 +12,7 @@ from msgspec.structs import astuple
 from common.source import MAX_REDIRECTS
 from common.sql.base import Connection, Params
 from common.sql.base import Row as SqlRow
+from common.tasks import sharing_the_hub
 from master.catalog import Catalog
 
 BATCH_ROWS = 2000
@@ -69,7 +70,7 @@ def find(sql: Connection, source: int, ids: Sequence[int]) -> dict[int, Row]:
 
 def save(sql: Connection, source: int, rows: Iterable[Row]) -> None:
     values = []
-    for row in sorted(rows, key=lambda row: row.id):
+    for row in sharing_the_hub(sorted(rows, key=lambda row: row.id)):
         key, state, held, reason, target, next_at, *rest = astuple(row)
         data = msgpack.packb(rest)
         values.append((source, key, int(state), held, reason.encode(), target, next_at, data))
