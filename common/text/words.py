@@ -83,6 +83,8 @@ def stem(folded: str) -> str:
 
 def split(token: str) -> list[str]:
     """Return the folded words that an identifier is made of, or nothing for a plain word."""
+    if token.isascii() and token.isalpha() and token[1:].islower():
+        return []
     plain = _unaccented(token).removeprefix("--")
     if not (plain.isascii() or "_" in plain):
         return []

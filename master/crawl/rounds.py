@@ -148,6 +148,7 @@ class Rounds:
                 self._queues.drop(crawl)
             # A failed write elsewhere, or a new upload, may have opened it again meanwhile.
             crawl.open = not crawl.counted or time.monotonic() < crawl.reading_until
+            crawl.traps = crawl.traps if crawl.open else Traps()
         self._ended.set()
 
     def _remove(self, crawl: Crawl) -> None:

@@ -45,7 +45,7 @@ class Lexicon:
         # One string and its offsets take a tenth of the memory of a list.
         self._text = vocabulary.words
         codes = np.frombuffer(self._text.encode("utf-32-le"), np.uint32)
-        self._edges = np.append(0, np.flatnonzero(codes == ord("\n")) + 1)
+        self._edges = np.append(0, np.flatnonzero(codes == ord("\n")) + 1).astype(np.int32)
         lengths = np.diff(self._edges) - 1
         if (len(lengths), len(self._keys)) != (len(self._word_pages), len(self._key_pages)):
             raise ValueError("its columns differ in length")

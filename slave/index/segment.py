@@ -83,7 +83,8 @@ class Segment:
         self.lookup = Lookup(self.postings, count)
         self.layout = layout_of(self.lines, self.outlines)
         self.lengths: Array = self.pages[:, LENGTH].astype(np.float32)
-        self.by_id: Array = np.argsort(self.ids)
+        self.by_id: Array = np.argsort(self.ids).astype(np.uint16)
+        self.sorted_ids: Array = self.ids[self.by_id]
         self.record_range = (self.records.min(), self.records.max() + 1) if count else (0, 0)
         data, edges = self.facets.data.tobytes(), self.facets.offsets.tolist()
         numbers: dict[bytes, int] = {}

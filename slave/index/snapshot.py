@@ -62,9 +62,10 @@ class _Part:
             bits = np.packbits(self.chosen(slots), bitorder="little")
             live.view(np.uint8)[: len(bits)] = bits
             arrays = (
-                *(live, segment.pages, segment.lengths, self.linked.boosts, segment.by_id),
+                *(live, segment.pages, segment.lengths, self.linked.boosts),
+                *(segment.sorted_ids, segment.by_id),
                 *(segment.facet_numbers, *segment.cards, *segment.outlines, *segment.stops),
-                *(*segment.layout, *segment.names, segment.texts.offsets),
+                *(*segment.layout, *segment.names, *segment.texts),
             )
             by_rank = self.linked.boosts.argmin(), self.linked.boosts.argmax()
             row = len(segment.ids), *map(int, by_rank), *map(address, arrays)

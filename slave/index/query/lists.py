@@ -22,9 +22,9 @@ from slave.index.jit import (
 # A segment as a snapshot sees it: its number of pages, the pages with the least and the most
 # PageRank, and then addresses of arrays.
 PART_ARRAYS = (
-    *("live", "pages", "lengths", "boosts", "by_id", "facets"),
+    *("live", "pages", "lengths", "boosts", "sorted_ids", "by_id", "facets"),
     *("card_offsets", "cards", "outline_offsets", "outlines", "stop_offsets", "stops"),
-    *("heads", "rows", "name_offsets", "names", "text_offsets"),
+    *("heads", "rows", "name_offsets", "names", "text_offsets", "texts"),
 )
 PART = np.dtype([(name, "i8") for name in ("count", "lowest", "highest", *PART_ARRAYS)])
 TEXT_INDEX, LINK_INDEX = 0, 1  # Columns of a snapshot's table of lookups.
@@ -76,7 +76,7 @@ def open_list(lookup: Row, key: int, out: Row) -> int:
             out.pages = lookup.pages + 2 * out.first
             out.frequencies = lookup.frequencies + 2 * out.first
             if out.count >= lookup.dense_least:
-                row = _last_at_most(i64(lookup.dense), lookup.dense_count, term)
+                row = last_at_most(i64(lookup.dense), lookup.dense_count, term)
                 out.bitmap = lookup.bitmaps + 8 * row * lookup.words
                 out.ranks = lookup.ranks + 2 * row * lookup.words
             break
@@ -93,12 +93,12 @@ def locate(postings: Row, page: int) -> int:
         before: int = u16(postings.ranks)[page >> 6]
         return before + count_ones(word & ~(-1 << (page & 63)))
     pages = u16(postings.pages)
-    at = _last_at_most(pages, postings.count, page)
+    at = last_at_most(pages, postings.count, page)
     return at if postings.count and pages[at] == page else -1
 
 
 @inlined
-def _last_at_most(values: Pointer, size: int, value: int) -> int:
+def last_at_most(values: Pointer, size: int, value: int) -> int:
     """Search ascending values, and return 0 if all are greater."""
     at = 0
     while size > 1:

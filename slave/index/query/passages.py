@@ -4,9 +4,30 @@ import numpy as np
 
 from common.messages.search import SHOW, STEP
 from slave.index.columns.layout import OUTLINE_COLUMNS
-from slave.index.jit import Array, Pointer, Row, i32, i64, inlined, inner, kernel, u8
-from slave.index.query.lists import LIST, TEXT_INDEX, locate, open_list, read_positions
-from slave.index.segment import ID, PAGE_COLUMNS, STOP_TOKENS
+from slave.index.columns.lookup import SKIP_SHIFT
+from slave.index.jit import (
+    Array,
+    Pointer,
+    Row,
+    i32,
+    i64,
+    inlined,
+    inner,
+    kernel,
+    prefetch,
+    u8,
+    u16,
+    u32,
+)
+from slave.index.query.lists import (
+    LIST,
+    TEXT_INDEX,
+    last_at_most,
+    locate,
+    open_list,
+    read_positions,
+)
+from slave.index.segment import STOP_TOKENS
 
 MAX_POSITIONS = 1024  # Of one key on one page.
 MAX_MATCHES = 4096
@@ -14,6 +35,7 @@ MAX_KEYS = 1 << 10  # A match is its token's number times this, plus its list's 
 PASSAGE_TOKENS = 24
 LEAD_TOKENS = 12  # How far before and after a passage's first match its snippet may reach.
 REACH_TOKENS = 84
+REACH_BYTES = 260  # Or so much text, which fills a snippet too.
 HEADING_GAIN = 1.25
 ADJACENT_GAIN = 0.25
 REPEAT_GAIN = 0.02
@@ -44,25 +66,47 @@ def choose_passages(
     lists = np.empty(len(steps) + 1, LIST)
     positions = np.empty(MAX_POSITIONS, np.int64)
     matches, counts = np.empty(MAX_MATCHES, np.int64), np.empty(len(lists), np.int64)
+    pages = np.empty(len(ids), np.int64)
     for row in range(len(ids)):
         passages[row, SEGMENT] = -1
     for index in range(len(parts)):
         part, lookup = parts[index], lookups[index, TEXT_INDEX]
-        keys = -1
         for row in range(len(ids)):
-            page = _live_page(part, ids[row]) if passages[row, SEGMENT] < 0 else -1
+            pages[row] = _live_page(part, ids[row]) if passages[row, SEGMENT] < 0 else -1
+        if not len(ids) or pages.max() < 0:
+            continue
+        keys = _open_shown(lookup, steps, lists)
+        _fetch(part, lookup, lists[:keys], pages[: len(marked)])
+        for row, page in enumerate(pages):
             if page < 0:
                 continue
             cards = i64(part.card_offsets)
             passages[row, SEGMENT] = index
             passages[row, CARD_START], passages[row, CARD_END] = cards[page], cards[page + 1]
             if row < len(marked):
-                if keys < 0:
-                    keys = _open_shown(lookup, steps, lists)
                 count = _gather(part, lookup, lists[:keys], page, positions, matches)
                 focus = _best_start(part, page, lists[:keys], matches[:count], counts)
                 first = _locate(part, page, focus, passages[row])
                 _mark(lists, matches[:count], first, marked[row])
+
+
+@inner
+def _fetch(part: Row, lookup: Row, lists: Array, pages: Array) -> None:
+    """Ask the memory for what these pages' passages will need, so that the waits overlap."""
+    for page in pages:
+        prefetch(part.outline_offsets + 8 * page)
+        prefetch(part.stop_offsets + 8 * page)
+        prefetch(part.name_offsets + 8 * page)
+    for postings in lists:
+        for page in pages:
+            place = locate(postings, page) if page >= 0 else -1
+            if place >= 0:
+                prefetch(lookup.positions + u32(lookup.skips)[postings.first + place >> SKIP_SHIFT])
+    for page in pages:
+        if page >= 0:
+            prefetch(part.outlines + i64(part.outline_offsets)[page])
+            prefetch(part.stops + i64(part.stop_offsets)[page])
+            prefetch(part.texts + i64(part.text_offsets)[page])
 
 
 @inner
@@ -88,20 +132,14 @@ def _section_at(outline: Pointer, first: int, count: int, position: int) -> int:
 
 @inner
 def _live_page(part: Row, page_id: int) -> int:
-    order, facts = i64(part.by_id), i64(part.pages)
-    low, high = 0, part.count
-    while low < high:
-        middle = (low + high) >> 1
-        if facts[order[middle] * PAGE_COLUMNS + ID] < page_id:
-            low = middle + 1
-        else:
-            high = middle
+    ids = i64(part.sorted_ids)
+    at = last_at_most(ids, part.count, page_id)
     # Dead versions of the page may lie beside the live one.
-    while low < part.count and facts[order[low] * PAGE_COLUMNS + ID] == page_id:
-        page: int = order[low]
+    while at >= 0 and ids[at] == page_id:
+        page: int = u16(part.by_id)[at] + 0
         if i64(part.live)[page >> 6] >> (page & 63) & 1:
             return page
-        low += 1
+        at -= 1
     return -1
 
 
@@ -181,7 +219,10 @@ def _locate(part: Row, page: int, focus: int, passage: Array) -> int:
     stops = i32(part.stops + offsets[page])
     last = (offsets[page + 1] - offsets[page]) // 4 - 1
     first = min(max(focus - LEAD_TOKENS, 0) // STOP_TOKENS, max(last - 1, 0))
-    end = min((focus + REACH_TOKENS) // STOP_TOKENS + 1, last)
+    after = end = min(focus // STOP_TOKENS + 1, last)
+    furthest = min((focus + REACH_TOKENS) // STOP_TOKENS + 1, last)
+    while end < furthest and stops[end] - stops[after] < REACH_BYTES:
+        end += 1
     passage[TEXT_START] = i64(part.text_offsets)[page]
     if i64(part.text_offsets)[page + 1] > passage[TEXT_START]:  # Or its record was damaged.
         passage[START], passage[END] = stops[first], stops[end]
