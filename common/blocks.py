@@ -6,15 +6,17 @@ and then the blocks, which are Zstandard frames.
 
 import struct
 import threading
+from collections.abc import Callable
 from itertools import accumulate
 
 import zstandard
 from xxhash import xxh3_64_digest
 
 BLOCK_BYTES = 4096
-_TABLE = 8  # Where it starts.
+TABLE_START = 8
 _SPAN = struct.Struct("<II")
 _EDGE = struct.Struct("<I")
+Fetch = Callable[[int, int], bytes | memoryview]  # Given a size and an offset, as `os.pread` is.
 
 
 class _PerThread(threading.local):
@@ -29,21 +31,23 @@ _own = _PerThread()
 def compress(data: bytes) -> bytes:
     starts, pack = range(0, len(data), BLOCK_BYTES), _own.compressor.compress
     frames = [pack(data[start : start + BLOCK_BYTES]) for start in starts]
-    edges = accumulate(map(len, frames), initial=_TABLE + _EDGE.size * (len(frames) + 1))
+    edges = accumulate(map(len, frames), initial=TABLE_START + _EDGE.size * (len(frames) + 1))
     rest = b"".join([*map(_EDGE.pack, edges), *frames])
     return xxh3_64_digest(rest) + rest
 
 
 def is_sound(packed: bytes) -> bool:
-    return len(packed) >= _TABLE + _EDGE.size and packed[:_TABLE] == xxh3_64_digest(packed[_TABLE:])
+    return len(packed) >= TABLE_START + _EDGE.size and packed[:TABLE_START] == xxh3_64_digest(
+        packed[TABLE_START:]
+    )
 
 
 def decompress(packed: bytes, limit: int) -> bytes:
     """Raises ValueError if it is damaged, or holds a block more than `limit` needs."""
     if not is_sound(packed):
         raise ValueError("its checksum is wrong")
-    (first,) = _EDGE.unpack_from(packed, _TABLE)
-    room = BLOCK_BYTES * max((first - _TABLE) // _EDGE.size - 1, 0)
+    (first,) = _EDGE.unpack_from(packed, TABLE_START)
+    room = BLOCK_BYTES * max((first - TABLE_START) // _EDGE.size - 1, 0)
     if room > limit + BLOCK_BYTES:
         raise ValueError(f"it is over {limit >> 20} MiB")
     reader = _own.decompressor.stream_reader(packed[first:], read_across_frames=True)
@@ -53,10 +57,10 @@ def decompress(packed: bytes, limit: int) -> bytes:
         raise ValueError(str(error)) from error
 
 
-def read(packed: memoryview, start: int, end: int) -> bytes:
-    """Return a span of the bytes that were compressed. It must not be empty."""
-    first, data, unpack = start // BLOCK_BYTES, b"", _own.decompressor.decompress
-    for block in range(first, (end - 1) // BLOCK_BYTES + 1):
-        low, high = _SPAN.unpack_from(packed, _TABLE + _EDGE.size * block)
-        data += unpack(packed[low:high])
-    return data[start - first * BLOCK_BYTES : end - first * BLOCK_BYTES]
+def read(table: memoryview, fetch: Fetch, at: int, start: int, end: int) -> bytes:
+    """Return a span, not empty, of the bytes whose packed form is at `at` and begins as `table`."""
+    block, first = divmod(start, BLOCK_BYTES)
+    low, high = _SPAN.unpack_from(table, TABLE_START + _EDGE.size * block)
+    data = _own.decompressor.decompress(fetch(high - low, at + low))[first : first + end - start]
+    start += BLOCK_BYTES - first
+    return data + read(table, fetch, at, start, end) if start < end else data

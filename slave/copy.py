@@ -7,6 +7,7 @@ import logging
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 from gevent.lock import RLock
@@ -31,6 +32,7 @@ from slave.index import (
     Segment,
     SegmentError,
     Snapshot,
+    Texts,
     build_segment,
     merge_segments,
 )
@@ -69,13 +71,13 @@ def index_pages(pages: Mapping[int, Page]) -> Segment:
     return build_segment([Doc(at, page.id, page.url, page.fields) for at, page in pages.items()])
 
 
-def _texts_of(sql: Connection, records: list[int]) -> Ragged:
+def _texts_of(sql: Connection, records: list[int]) -> Texts:
     pieces = [Ragged.of([])]
     for start in range(0, len(records), _TEXTS_AT_ONCE):
         own = records[start : start + _TEXTS_AT_ONCE]
         found = repository.read_fields(sql, own)
         pieces.append(Ragged.of([found.get(record, b"") for record in own]))
-    return Ragged.joined(pieces)
+    return offload_indexing(lambda: Texts(Ragged.joined(pieces)))
 
 
 def dead_records(parts: Mapping[int, Part]) -> NDArray[np.int64]:
@@ -87,8 +89,9 @@ def pack_overlay(overlay: Overlay) -> bytes:
 
 
 class Copy:
-    def __init__(self, database: Database) -> None:
-        self.database = database
+    def __init__(self, database: Database, folder: Path) -> None:
+        """`folder` is for files that need not outlast the process."""
+        self.database, self._folder = database, folder
         self.version = self.content = -1
         self.parts: dict[int, Part] = {}
         self.overlay = Overlay()
@@ -132,10 +135,12 @@ class Copy:
             for (key,) in sql.run("SELECT id FROM segments ORDER BY id"):
                 if key in loaded:
                     parts[key] = loaded[key].without(newly_dead)
-                elif at_hand and key in at_hand:
+                    continue
+                if at_hand and key in at_hand:
                     parts[key] = Part.of(at_hand[key], dead)
                 else:
                     parts[key] = self._load(sql, key, dead)
+                offload_indexing(parts[key].segment.texts.move_to_file, self._folder)
             overlay, links = self.overlay, self._links
             if counters.get("overlay", 0) != self._overlay_version:
                 overlay = self._read_overlay(sql)

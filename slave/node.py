@@ -35,8 +35,8 @@ _IDLE_SECONDS = 5.0
 class Shards:
     """The copies in this process. They outlast a master, so that the next can serve at once."""
 
-    def __init__(self, server: Server) -> None:
-        self.server = server
+    def __init__(self, server: Server, folder: Path) -> None:
+        self.server, self._folder = server, folder
         self.cluster = 0
         self.copies: dict[str, Copy] = {}
         self.problems: dict[str, str] = {}
@@ -55,7 +55,7 @@ class Shards:
             database.create(repository.TABLES, self.cluster)
         if database.cluster() != self.cluster:
             raise ConflictError(f"The database {name} belongs to another cluster. Check SHOAL_DB.")
-        copy = Copy(database)
+        copy = Copy(database, self._folder)
         copy.catch_up()
         if self.copies.setdefault(name, copy) is copy:
             watched(self._keep_current, name, copy)
@@ -177,7 +177,7 @@ def _checked(name: str) -> str:
 
 
 def run(settings: Settings) -> None:
-    shards = Shards(open_server(settings.db, Path(settings.data)))
+    shards = Shards(open_server(settings.db, Path(settings.data)), Path(settings.data))
     dialler = Dialler(settings, "replica" if settings.replica else "slave")
     # Numba would load it to look for BLAS, which no kernel uses: 20 MB, and a slower start.
     sys.modules["scipy.linalg"] = None  # type: ignore[assignment]

@@ -14,6 +14,7 @@ from common.slots import ALL_SLOTS
 from slave.index.analysis import forget_words
 from slave.index.build import Doc, build_segment
 from slave.index.columns.ragged import Ragged
+from slave.index.columns.texts import Texts
 from slave.index.links import LinkIndex
 from slave.index.merge import merge_segments, plan_merge
 from slave.index.segment import NewerFormatError, Segment, SegmentError
@@ -27,6 +28,7 @@ __all__ = [
     "Segment",
     "SegmentError",
     "Snapshot",
+    "Texts",
     "build_segment",
     "forget_words",
     "merge_segments",

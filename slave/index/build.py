@@ -25,6 +25,7 @@ from slave.index.analysis import (
 from slave.index.columns.layout import ROW_TOKENS
 from slave.index.columns.postings import IN_HEADING, IN_TERM, IN_TITLE, Occurrences, invert
 from slave.index.columns.ragged import Ragged
+from slave.index.columns.texts import Texts
 from slave.index.jit import Array, kernel, offsets_of
 from slave.index.segment import LENGTH, PAGE_COLUMNS, SKETCH, STOP_TOKENS, Segment
 
@@ -85,7 +86,7 @@ def build_segment(given: Sequence[Doc]) -> Segment:
             tokens, text_offsets, [len(doc.fields.text) for doc in docs], text_starts, text_ends
         ),
         Ragged.of(names),
-        Ragged.of([doc.packed for doc in given]),
+        Texts(Ragged.of([doc.packed for doc in given])),
     )
 
 

@@ -1,11 +1,13 @@
 """Which segments to merge, and merging them."""
 
 from collections.abc import Sequence
+from operator import attrgetter
 
 import numpy as np
 
 from slave.index.columns.postings import merge_postings
 from slave.index.columns.ragged import Ragged
+from slave.index.columns.texts import Texts
 from slave.index.jit import Array
 from slave.index.segment import MAX_SEGMENT_BYTES, Segment
 
@@ -61,12 +63,16 @@ def merge_segments(segments: Sequence[Segment], dead: Array) -> Segment:
 
     def column(name: str) -> Ragged:
         pairs = zip(segments, kept, strict=True)
-        return Ragged.joined([getattr(segment, name).take(rows) for segment, rows in pairs])
+        return Ragged.joined([attrgetter(name)(segment).take(rows) for segment, rows in pairs])
 
     return Segment(
         np.concatenate([segment.pages[rows] for segment, rows in zip(segments, kept, strict=True)]),
         postings,
         spelling_keys[used],
         spellings,
-        *map(column, ("cards", "facets", "outlines", "lines", "stops", "names", "texts")),
+        **{
+            name: column(name)
+            for name in ("cards", "facets", "outlines", "lines", "stops", "names")
+        },
+        texts=Texts(column("texts.rows")),
     )

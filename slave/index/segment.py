@@ -15,6 +15,7 @@ from slave.index.columns.layout import OUTLINE_COLUMNS, layout_of
 from slave.index.columns.lookup import Lookup
 from slave.index.columns.postings import MAX_PAGES, Postings
 from slave.index.columns.ragged import Ragged
+from slave.index.columns.texts import Texts
 from slave.index.jit import Array
 
 FORMAT_VERSION = 1
@@ -63,7 +64,7 @@ class Segment:
     lines: Ragged  # uint32: the LINE_STARTS of its layout.
     stops: Ragged  # int32, in bytes: see STOP_TOKENS.
     names: Ragged  # Sections' anchors and headings, each pair ended by a NUL. The first is empty.
-    texts: Ragged  # Packed `Fields`. They are stored with their pages, and not again here.
+    texts: Texts  # Packed `Fields`. They are stored with their pages, and not again here.
 
     def __post_init__(self) -> None:
         count = len(self.pages)
@@ -73,7 +74,7 @@ class Segment:
             count <= MAX_PAGES
             and (self.pages[:, : SKETCH - 1] >= 0).all()
             and self.spellings.is_sound(len(self.spelling_keys))
-            and all(column.is_sound(count) for column in (self.cards, self.facets, self.texts))
+            and all(column.is_sound(count) for column in (self.cards, self.facets, self.texts.rows))
             and self.names.is_sound(count, 1, 1)
             and self.outlines.is_sound(count, 4 * OUTLINE_COLUMNS, 1)
             and self.lines.is_sound(count, 4, 1)
@@ -91,7 +92,7 @@ class Segment:
         own = [numbers.setdefault(data[start:end], len(numbers)) for start, end in pairwise(edges)]
         self.facet_numbers: Array = np.array(own, np.uint32)
         self.facet_names = [name.decode() for name in numbers]
-        self.views = self.cards.data.data, self.names.data.data, self.texts.data.data
+        self.views = self.cards.data.data, self.names.data.data, self.texts.tables.data.data
 
     def _arrays(self) -> list[Array]:
         halves = [half for name in _RAGGED for half in getattr(self, name)]
@@ -101,7 +102,7 @@ class Segment:
     def nbytes(self) -> int:
         """Its size, with a least size a page, so that a limit on bytes also limits pages."""
         least = len(self.pages) * (MAX_SEGMENT_BYTES // MAX_PAGES)
-        return max(least, sum(array.nbytes for array in (*self._arrays(), self.texts.data)))
+        return max(least, sum(array.nbytes for array in (*self._arrays(), self.texts.rows.data)))
 
     def pack(self) -> bytes:
         compressor = zstandard.ZstdCompressor(level=1)
@@ -120,12 +121,18 @@ class Segment:
         )
 
     @classmethod
-    def unpack(cls, data: bytes, texts: Ragged) -> "Segment":
+    def unpack(cls, data: bytes, texts: Texts) -> "Segment":
         try:
             pages, *arrays = _read_arrays(_checked_body(data))
             ragged = map(Ragged, arrays[6::2], (array.view(np.uint8) for array in arrays[7::2]))
-            columns = dict(zip(_RAGGED, ragged, strict=True), texts=texts)
-            return cls(pages.reshape(-1, PAGE_COLUMNS), Postings(*arrays[:5]), arrays[5], **columns)
+            columns = dict(zip(_RAGGED, ragged, strict=True))
+            return cls(
+                pages.reshape(-1, PAGE_COLUMNS),
+                Postings(*arrays[:5]),
+                arrays[5],
+                **columns,
+                texts=texts,
+            )
         except (ValueError, struct.error, zstandard.ZstdError) as error:
             raise SegmentError(f"An index segment is damaged: {error}.") from error
 

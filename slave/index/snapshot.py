@@ -65,7 +65,8 @@ class _Part:
                 *(live, segment.pages, segment.lengths, self.linked.boosts),
                 *(segment.sorted_ids, segment.by_id),
                 *(segment.facet_numbers, *segment.cards, *segment.outlines, *segment.stops),
-                *(*segment.layout, *segment.names, *segment.texts),
+                *(*segment.layout, *segment.names),
+                *(segment.texts.rows.offsets, segment.texts.tables.offsets),
             )
             by_rank = self.linked.boosts.argmin(), self.linked.boosts.argmax()
             row = len(segment.ids), *map(int, by_rank), *map(address, arrays)

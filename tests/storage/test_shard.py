@@ -1,7 +1,10 @@
 """A shard's writer and a replica against a dictionary, with commits that fail on purpose."""
 
+import gc
 import random
+import tempfile
 import zlib
+from pathlib import Path
 
 import gevent
 import numpy as np
@@ -21,6 +24,7 @@ from slave.copy import Copy
 from slave.reads import read_pages
 from slave.repository import Blob
 from slave.writer import ShardWriter
+from tests.search.local import LocalCluster
 
 
 def made_page(number, word, body=b"<p>"):
@@ -29,8 +33,8 @@ def made_page(number, word, body=b"<p>"):
     return Page(url_id(url), url, digest, 1, {}, len(body), zlib.compress(body), fields, links)
 
 
-def loaded(server):
-    copy = Copy(Database(server, "shard_1"))
+def loaded(server, folder=None):
+    copy = Copy(Database(server, "shard_1"), folder or Path(tempfile.gettempdir()))
     copy.catch_up()
     return copy
 
@@ -170,6 +174,51 @@ def test_a_damaged_segment_is_rebuilt_from_the_repository(server, shard, caplog)
     caplog.clear()
     assert words_in(loaded(server)) == {"alpha", "gamma"}
     assert "Rebuilding" not in caplog.text
+
+
+def long_pages(count):
+    """Together, enough text for a file. Each page ends with a word of its own."""
+    chance = random.Random(6)
+    texts = (chance.randbytes(150_000).hex(" ", 4) + f" last{n}x" for n in range(count))
+    return list(map(made_page, range(count), texts))
+
+
+def snippet_of(copy, word):
+    (hit,) = LocalCluster([copy.snapshot]).search(word).hits
+    return hit.snippet
+
+
+def open_files(folder):
+    links = (link.resolve() for link in Path("/proc/self/fd").iterdir())
+    return [link for link in links if link.parent == folder.resolve()]
+
+
+def test_text_in_files_gives_snippets_and_merges_and_its_files_go_with_it(server, shard, tmp_path):
+    shard[1].lock.close()
+    (folder := tmp_path / "texts").mkdir()
+    copy = loaded(server, folder)
+    writer, pages = until_done(ShardWriter, copy, 1), long_pages(32)
+    writer.store(pages[:16])
+    writer.store(pages[16:])
+    before = len(open_files(folder))
+    finish_merging(writer)
+    writer.lock.close()
+    gc.collect()
+    assert (len(open_files(folder)), list(folder.iterdir())) == (before // 2, []) and before
+    for reader in (copy, loaded(server, folder), loaded(server, folder / "takes no file")):
+        assert all(snippet_of(reader, f"last{n}x").endswith(f" last{n}x") for n in range(32))
+
+
+def test_a_page_whose_text_is_damaged_is_reported_and_harms_no_other(server, shard, caplog):
+    _, writer = shard
+    writer.store([made_page(1, "alpha one"), made_page(2, "beta two")])
+    with writer.lock.transaction() as sql:
+        where = (made_page(1, "alpha one").fields, int(Blob.FIELDS))
+        sql.run("UPDATE chunks SET data = ? WHERE data = ? AND kind = ?", (b"junk" * 9, *where))
+    copy = loaded(server)
+    assert (snippet_of(copy, "alpha"), snippet_of(copy, "beta")) == ("", "beta two")
+    assert "damaged text" in caplog.text
+    assert [page.url for page in pages_in(copy).values()] == ["http://a/2"]
 
 
 def test_an_overlay_replaces_only_its_slots_and_its_loss_is_reported(server, shard):

@@ -24,7 +24,7 @@ from slave.index.jit import (
 PART_ARRAYS = (
     *("live", "pages", "lengths", "boosts", "sorted_ids", "by_id", "facets"),
     *("card_offsets", "cards", "outline_offsets", "outlines", "stop_offsets", "stops"),
-    *("heads", "rows", "name_offsets", "names", "text_offsets", "texts"),
+    *("heads", "rows", "name_offsets", "names", "text_offsets", "table_offsets"),
 )
 PART = np.dtype([(name, "i8") for name in ("count", "lowest", "highest", *PART_ARRAYS)])
 TEXT_INDEX, LINK_INDEX = 0, 1  # Columns of a snapshot's table of lookups.

@@ -43,16 +43,17 @@ REPEAT_GAIN = 0.02
 # Columns of a table of passages.
 (
     SEGMENT,  # -1 if the page is not here.
-    CARD_START,  # Spans of the segment's cards, names and packed texts.
+    CARD_START,  # Spans of the segment's cards, names, packed texts and their tables.
     CARD_END,
     NAME_START,
     NAME_END,
     TEXT_START,
+    TABLE_START,
     START,  # The bytes of the page's text that a snippet is cut from.
     END,
     FOCUS,  # The passage's first token, counted from START.
-) = range(9)
-COLUMNS = 9
+) = range(10)
+COLUMNS = 10
 MARKED_TOKENS = LEAD_TOKENS + REACH_TOKENS + 2 * STOP_TOKENS
 MARKED, MARKED_WITH_NEXT = 1, 2
 
@@ -66,7 +67,7 @@ def choose_passages(
     lists = np.empty(len(steps) + 1, LIST)
     positions = np.empty(MAX_POSITIONS, np.int64)
     matches, counts = np.empty(MAX_MATCHES, np.int64), np.empty(len(lists), np.int64)
-    pages = np.empty(len(ids), np.int64)
+    pages: Array = np.empty(len(ids), np.int64)
     for row in range(len(ids)):
         passages[row, SEGMENT] = -1
     for index in range(len(parts)):
@@ -106,7 +107,6 @@ def _fetch(part: Row, lookup: Row, lists: Array, pages: Array) -> None:
         if page >= 0:
             prefetch(part.outlines + i64(part.outline_offsets)[page])
             prefetch(part.stops + i64(part.stop_offsets)[page])
-            prefetch(part.texts + i64(part.text_offsets)[page])
 
 
 @inner
@@ -224,6 +224,7 @@ def _locate(part: Row, page: int, focus: int, passage: Array) -> int:
     while end < furthest and stops[end] - stops[after] < REACH_BYTES:
         end += 1
     passage[TEXT_START] = i64(part.text_offsets)[page]
+    passage[TABLE_START] = i64(part.table_offsets)[page]
     if i64(part.text_offsets)[page + 1] > passage[TEXT_START]:  # Or its record was damaged.
         passage[START], passage[END] = stops[first], stops[end]
     passage[FOCUS] = focus - first * STOP_TOKENS

@@ -34,15 +34,18 @@ def describe(
     excerpts: list[str] = []
     found, edges = [], [0]
     for page_id, passage in zip(ids, table.tolist(), strict=True):
-        index, card, card_end, name, name_end, packed, start, end, _ = passage
+        index, card, card_end, name, name_end, packed, head, start, end, _ = passage
         excerpt = ""
         if index >= 0:
-            cards, names, texts = segments[index].views
+            segment = segments[index]
+            cards, names, tables = segment.views
             section = names[name:name_end].tobytes()
             page = Description(page_id, cards[card:card_end].tobytes(), section=section)
             found.append((len(excerpts), page))
             if start < end:
-                excerpt = blocks.read(texts[packed:], start, end).decode()
+                excerpt = blocks.read(
+                    tables[head:], segment.texts.fetch, packed, start, end
+                ).decode()
         excerpts.append(excerpt)
         edges.append(edges[-1] + len(excerpt) + 1)
 
