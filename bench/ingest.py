@@ -1,5 +1,6 @@
 """From a seed to searchable: a crawl beside Scrapy, and a folder beside Pagefind."""
 
+import itertools
 import json
 import re
 from pathlib import Path
@@ -16,8 +17,7 @@ _PATIENCE = 4.2
 def crawl(session):
     python, spider = peer_python("scrapy"), Path(__file__).parent / "peers/spider.py"
     rows = {}
-    runs = ((session.small, "usual"), (session.small, "tuned"), (session.large, "usual"))
-    for corpus, style in runs:
+    for corpus, style in itertools.product((session.small, session.large), ("tuned", "usual")):
         ours = corpus()
         if (ours.name, style) in rows:
             continue

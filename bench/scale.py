@@ -18,6 +18,7 @@ from bench.width import start_to_answer
 
 _PROBE_PAUSE = 0.02  # Light enough to leave the crawl at full speed.
 _FAN_OUT_PAGES = 5000
+_WATCHED = ("master", "master between analyses", "crawler", "links")
 
 
 def run(session):
@@ -48,7 +49,7 @@ def _measure(session, cluster, server, count, paths):
         "Seed to searchable": duration(seen["idle"] - seen["start"]),
         "Time a page": f"{(seen['idle'] - seen['start']) / count * 1e6:,.0f} µs",
         "Of the whole, last merges and link analysis": duration(seen["idle"] - seen["crawled"]),
-        **{f"Peak PSS, {part}": f"{seen[part]:,.0f} MB" for part in ("master", "crawler", "links")},
+        **{f"Peak PSS, {part}": f"{seen[part]:,.0f} MB" for part in _WATCHED},
         "PSS of the slaves when idle": f"{pss(*cluster.pids()['slave']):,.0f} MB",
         "Peak Redis memory a URL": f"{seen['redis'] / count:.0f} B",
         "Query p50, p99 when idle": _latency(idle),
@@ -72,7 +73,7 @@ def _watch_crawl(cluster, seed, count):
     (master,), (crawler,) = (cluster.pids()[role] for role in ("master", "crawler"))
     redis = cluster.redis_server.connect()
     empty = redis.info("memory")["used_memory"]
-    seen = {"start": time.monotonic()}
+    seen, analysing = {"start": time.monotonic()}, False
     assert cluster.post("/api/sources", {"url": seed}).ok
     while "idle" not in seen:
         time.sleep(min(1, max(0.1, count / 200_000)))
@@ -84,6 +85,8 @@ def _watch_crawl(cluster, seed, count):
         }
         seen = {stage: time.monotonic() for stage, over in stages.items() if over} | seen
         memory = {"master": own, "links": pss(master) - own, "crawler": pss(crawler)}
+        memory["master between analyses"] = 0 if status["analysing"] or analysing else own
+        analysing = status["analysing"]
         memory["redis"] = redis.info("memory")["used_memory"] - empty
         seen |= {part: max(used, seen.get(part, 0)) for part, used in memory.items()}
     assert status["pages"] >= 0.999 * count, status

@@ -3,6 +3,7 @@
 import contextlib
 import random
 import signal
+from collections import Counter
 
 from bench.support.corpus import read_queries
 from bench.support.load import CONNECTIONS, load
@@ -10,7 +11,9 @@ from bench.support.measure import duration, print_table, pss
 from bench.support.opensearch import OpenSearch
 from bench.support.queries import fresh_queries, search_path, stored_pages
 from common.page import unpack_fields
+from slave.repository import Blob
 
+_TURNS = 3  # Each side's best counts, since the JVM goes on warming to each kind of request.
 _FIELDS = ["title^3", "headings", "body"]
 _TEXT = {"type": "text", "analyzer": "both"}
 _INDEX = {
@@ -53,14 +56,13 @@ def peer_request(query, snippets, operators):
 
 def run(session):
     crawled = session.large()
-    cluster, documents, originals = crawled.cluster, [], 0
+    cluster, documents = crawled.cluster, []
     for page in stored_pages(cluster):
         fields = unpack_fields(page.fields)
         headings = "\n".join(fields.text[s.start : s.end] for s in fields.sections if s.level)
         documents.append(
             {"url": page.url, "title": fields.title, "headings": headings, "body": fields.text}
         )
-        originals += len(page.body)
     texts = [document["body"] for document in documents]
     mixes = _mixes(texts)
 
@@ -79,17 +81,16 @@ def run(session):
         assert cluster.status()["partial_searches"] == 0, "A partial answer is no answer."
         _print_memory(cluster, pss(peer.pid))
         store = peer.call("GET", "/docs/_stats/store")["_all"]["total"]["store"]["size_in_bytes"]
-        _print_sizes(cluster, store, originals)
+        _print_sizes(cluster, store)
 
 
 def _mixes(texts):
     sets = ("boost", "postgresql", "python", "libreoffice-zh")
-    mixes = {
+    return {
         "judged": [record["query"] for name in sets for record in read_queries(name)],
         "AOL": [record["query"] for record in read_queries("aol")],
         "fresh": fresh_queries(texts, 20_000),
     }
-    return {name: random.sample(queries, len(queries)) for name, queries in mixes.items()}
 
 
 def _warm(session, cluster, peer, mixes):
@@ -103,14 +104,20 @@ def _warm(session, cluster, peer, mixes):
 
 
 def _compare(session, cluster, peer, name, queries, snippets):
+    runs = [_turn(session, cluster, peer, name, queries, snippets) for _ in range(_TURNS)]
+    ours, theirs = (max(own, key=lambda run: run.rate) for own in zip(*runs, strict=True))
+    rates = f"{ours.rate:,.0f}/s", f"{theirs.rate:,.0f}/s", f"{ours.rate / theirs.rate:.1f}x"
+    return name, *rates, duration(ours.p99), duration(theirs.p99), f"{ours.p99 / theirs.p99:.2f}"
+
+
+def _turn(session, cluster, peer, name, queries, snippets):
+    queries = random.sample(queries, len(queries))
     # OpenSearch is not asked for a second search when a query is misspelt, so neither is Shoal.
     paths = [search_path(query, snippets=int(snippets), correct=0) for query in queries]
     with _paused(peer):
         ours = load(cluster.url, paths, session.seconds)
     requests = [peer_request(query, snippets, name == "AOL") for query in queries]
-    theirs = load(peer.url, requests, session.seconds)
-    rates = f"{ours.rate:,.0f}/s", f"{theirs.rate:,.0f}/s", f"{ours.rate / theirs.rate:.1f}x"
-    return name, *rates, duration(ours.p99), duration(theirs.p99), f"{ours.p99 / theirs.p99:.2f}"
+    return ours, load(peer.url, requests, session.seconds)
 
 
 @contextlib.contextmanager
@@ -137,14 +144,19 @@ def _print_memory(cluster, theirs):
     )
 
 
-def _print_sizes(cluster, theirs, originals):
+def _print_sizes(cluster, theirs):
     shards = [f"shoal_{shard['name']}" for shard in cluster.status()["shards"]]
-    select = "SELECT SUM(LENGTH(data)) FROM {}.chunks"
-    ours = sum(int(cluster.mysql.query(select.format(name))[0][0]) for name in shards) - originals
+    sizes = Counter()
+    for name in shards:
+        select = f"SELECT kind, SUM(LENGTH(data)) FROM {name}.chunks GROUP BY kind"
+        sizes.update({kind: int(size) for kind, size in cluster.mysql.query(select)})
+    originals, links = sizes.pop(Blob.PAGE), sizes.pop(Blob.LINKS)
+    ours = sizes.total()
     files = sum(f.stat().st_size for f in (cluster.mysql.folder / "data").glob("shoal_*/*"))
     rows = [
-        (f"**Shoal's index, text and links**, {ours / theirs:.2f} of OpenSearch", ours),
-        ("Shoal's original pages", originals),
+        (f"**Shoal's index, anchors and text**, {ours / theirs:.2f} of OpenSearch", ours),
+        (f"With each page's links, {(ours + links) / theirs:.2f} of OpenSearch", ours + links),
+        ("Shoal's original pages, with their headers", originals),
         ("MySQL's files for all that and the catalog, with their free space", files),
         ("**OpenSearch's store**, merged", theirs),
     ]

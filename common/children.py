@@ -48,7 +48,8 @@ class Channel:
 class Child:
     """Runs a module that calls `join_parent`, and sends "" once it is ready, or else why not."""
 
-    def __init__(self, module: str) -> None:
+    def __init__(self, module: str, *, heard: bool = False) -> None:
+        """Only a child that is `heard` shares our log. A parser's could quote a private page."""
         self.is_used = False
         self.status: int | None = None  # How it ended, once it is stopped.
         ours, theirs = socket.socketpair()
@@ -64,7 +65,7 @@ class Child:
                     [sys.executable, "-P", "-m", module, str(theirs.fileno())],
                     stdin=subprocess.PIPE,
                     stdout=subprocess.DEVNULL,
-                    stderr=subprocess.DEVNULL,
+                    stderr=None if heard else subprocess.DEVNULL,
                     pass_fds=[theirs.fileno()],
                     env=environment | {"OPENBLAS_NUM_THREADS": "1"},
                 )

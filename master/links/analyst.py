@@ -44,7 +44,7 @@ class Analysis(Struct):
 
 class _Job:
     def __init__(self) -> None:
-        self._child = Child("master.links.job")
+        self._child = Child("master.links.job", heard=True)
         self._sending = Semaphore()
         self.end = self._child.stop
 
@@ -62,7 +62,9 @@ def _job_faults() -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise UnavailableError("The link job ended early. Check the free memory.") from error
+        raise UnavailableError(
+            "The link job ended early. If it logged no cause, check the free memory."
+        ) from error
 
 
 class Analyst:

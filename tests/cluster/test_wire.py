@@ -2,7 +2,6 @@
 
 import random
 import socket
-import subprocess
 import time
 
 import gevent.socket
@@ -16,8 +15,8 @@ from common.tasks import Event
 from common.wire.frames import MAX_FRAME_BYTES, frame
 from common.wire.handshake import Identity, introduce
 from tests.cluster.layout import Layout
+from tests.support.certificates import certificate
 from tests.support.cluster import run_shoal
-from tests.support.needs import need
 from tests.support.servers import QUICK_MYSQL, MySql, Redis
 from tests.support.site import page
 
@@ -116,23 +115,6 @@ def test_an_event_wakes_every_waiter_of_a_process_that_was_paused():
     gevent.sleep(0.001)
     time.sleep(0.05)  # Blocks the hub, so that the timers and the event come due together.
     assert len(gevent.joinall(waiters, 5)) == 3
-
-
-def certificate(folder, name):
-    cert, key = folder / f"{name}.pem", folder / f"{name}.key"
-    command = [
-        need("openssl"),
-        "req",
-        "-x509",
-        "-newkey",
-        "rsa:2048",
-        "-nodes",
-        "-subj",
-        "/CN=shoal",
-    ]
-    command += ["-addext", "subjectAltName=IP:127.0.0.1", "-out", cert, "-keyout", key]
-    subprocess.run(command, check=True, capture_output=True)
-    return cert, key
 
 
 def test_a_cluster_runs_with_tls_everywhere_and_checks_certificates(tmp_path, site):

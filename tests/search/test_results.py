@@ -97,6 +97,17 @@ def test_every_word_of_a_long_page_gets_its_own_snippet_and_section(index):
             assert hit.section.title == heading
 
 
+@pytest.mark.parametrize("letters", ["abcdefgh", "абвгдежз", "कखगघचछजझ", "𐐨𐐩𐐪𐐫𐐬𐐭"])
+def test_snippets_are_cut_at_the_right_bytes_in_any_script(index, letters):
+    chance = random.Random(7)
+    words = list(dict.fromkeys("".join(chance.choices(letters, k=6)) + "7" for _ in range(3000)))
+    cluster = index(page=Fields("Title", " ".join(words)))
+    for word in chance.sample(words[:-40], 100):
+        (hit,) = cluster.search(word).hits
+        assert [hit.snippet[start:end] for start, end in hit.marks] == [word]
+        assert f" {hit.snippet} " in f" {' '.join(words)} " and 100 < len(hit.snippet) < 220
+
+
 def test_near_duplicates_fold_but_pages_that_share_a_template_do_not(index):
     text, template = f"otter {prose(1, 400)}", f"heron {prose(2, 400)}"
     pages = {f"v{n}": Fields(f"Guide 3.{n}", f"{text} built {n}") for n in range(4)}

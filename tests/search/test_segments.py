@@ -25,6 +25,7 @@ from slave.index import (
     merge_segments,
     plan_merge,
 )
+from slave.index import snapshot as snapshots
 from slave.index.segment import MAX_SEGMENT_BYTES
 from tests.search import generated
 from tests.search.local import NO_RECORDS, LocalCluster, docs_of
@@ -77,6 +78,18 @@ def test_a_shard_answers_only_for_the_slots_that_it_is_asked_about():
     del moving.shards["0"]
     kept = [doc for doc in docs if slot_of(doc.id) % SLOT_COUNT % 7]
     assert moving.search("site:test").total == len(kept) < len(docs)
+
+
+def test_answers_are_the_same_on_the_hub_and_in_a_thread(monkeypatch):
+    chance, cluster = random.Random(6), LocalCluster.of(docs_of(PAGES), OVERLAY)
+    queries, hops = [generated.query(chance)[0] for _ in range(60)], []
+    expected = [cluster.search(query).hits for query in queries]
+    offload = snapshots.offload
+    monkeypatch.setattr(snapshots, "offload", lambda *call: hops.append(1) or offload(*call))
+    monkeypatch.setattr(snapshots, "INLINE_PAGE_STEPS", 5 * len(PAGES))
+    monkeypatch.setattr(snapshots, "INLINE_POSTINGS", len(PAGES))
+    assert [cluster.search(query).hits for query in queries] == expected
+    assert 5 < len(hops) < len(queries) - 5
 
 
 def test_a_page_with_a_word_many_thousand_times_and_odd_sections_is_searched(index):
