@@ -59,8 +59,9 @@ def decompress(packed: bytes, limit: int) -> bytes:
 
 def read(table: memoryview, fetch: Fetch, at: int, start: int, end: int) -> bytes:
     """Return a span, not empty, of the bytes whose packed form is at `at` and begins as `table`."""
-    block, first = divmod(start, BLOCK_BYTES)
-    low, high = _SPAN.unpack_from(table, TABLE_START + _EDGE.size * block)
-    data = _own.decompressor.decompress(fetch(high - low, at + low))[first : first + end - start]
-    start += BLOCK_BYTES - first
-    return data + read(table, fetch, at, start, end) if start < end else data
+    (block, first), pieces = divmod(start, BLOCK_BYTES), []
+    while block * BLOCK_BYTES < end:
+        low, high = _SPAN.unpack_from(table, TABLE_START + _EDGE.size * block)
+        pieces.append(_own.decompressor.decompress(fetch(high - low, at + low)))
+        block += 1
+    return b"".join(pieces)[first : first + end - start]

@@ -154,12 +154,13 @@ class Copy:
             self._overlay_version = counters.get("overlay", 0)
 
     def _load(self, sql: Connection, key: int, dead: NDArray[np.int64]) -> Part:
-        records = np.frombuffer(blobs.get(sql, Blob.MEMBERS, [key])[key], "<i8").tolist()
         try:
             data = blobs.get(sql, Blob.SEGMENT, [key]).get(key, b"")
-            return Part.of(offload_indexing(Segment.unpack, data, _texts_of(sql, records)), dead)
+            texts = _texts_of(sql, offload_indexing(Segment.records_in, data))
+            return Part.of(offload_indexing(Segment.unpack, data, texts), dead)
         except SegmentError as error:
             log.warning("Rebuilding segment %d of %s. %s", key, self.database.name, error)
+        records = np.frombuffer(blobs.get(sql, Blob.MEMBERS, [key])[key], "<i8").tolist()
         pieces = [
             offload_indexing(
                 index_pages, repository.read(sql, records[start : start + _REBUILD_BATCH])

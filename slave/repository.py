@@ -81,7 +81,9 @@ def read(sql: Connection, records: Sequence[int]) -> dict[int, Page]:
         except InvalidError as error:
             log.error("Skipped the damaged record %d. Restore a backup. %s", record, error)
             continue
-        if record in fields:
+        if record not in fields:
+            log.error("Skipped record %d, which has lost its text. Restore a backup.", record)
+        else:
             pages[record] = replace(page, fields=fields[record], links=links.get(record, b""))
     return pages
 

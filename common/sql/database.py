@@ -13,8 +13,8 @@ from common.tasks import Event, watched
 
 log = logging.getLogger(__name__)
 
-# 1: the first release.
-SCHEMA_VERSION = 1
+# 2: the first release.
+SCHEMA_VERSION = 2
 _COUNTERS = Table("counters", "name VARBINARY(32) NOT NULL, number BIGINT NOT NULL", "name")
 _PING_SECONDS = 0.5
 _IDLE_CONNECTIONS = 6
@@ -63,6 +63,11 @@ class Database:
             raise ConflictError(
                 f"The database {self.name} has schema {counters['schema']}, and this release "
                 f"reads up to {SCHEMA_VERSION}. Upgrade Shoal."
+            )
+        if counters["schema"] < SCHEMA_VERSION:
+            raise ConflictError(
+                f"The database {self.name} has schema {counters['schema']}, from before the first "
+                "release. Export its pages with the Shoal that wrote it, and import them afresh."
             )
         return counters["cluster"]
 

@@ -16,7 +16,7 @@ from common.wire.frames import frame, read_frame
 from common.wire.peer import Peer
 
 T = TypeVar("T")
-WIRE_VERSION = 1
+WIRE_VERSION = 2
 TIMEOUT_SECONDS = 3.0
 # A stranger must not make us buffer much.
 _MAX_BYTES = 4096

@@ -11,8 +11,8 @@ from common.page import Page
 from master.crawl.ledger import Row
 from master.crawl.sources import Record
 
-# 1: the first release.
-BACKUP_VERSION = 1
+# 2: the first release.
+BACKUP_VERSION = 2
 
 
 class Head(Struct, tag="head"):
@@ -49,5 +49,7 @@ def unpack_piece(data: bytes) -> tuple[bytes, Content]:
             f"The backup has format {version}, and this release reads up to {BACKUP_VERSION}. "
             "Upgrade Shoal."
         )
+    if version < BACKUP_VERSION:
+        raise InvalidError(f"The backup has format {version}, from before the first release.")
     any_content: Any = Content
     return backup, unpack(packed, any_content)

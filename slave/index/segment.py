@@ -1,6 +1,8 @@
 """An immutable batch of indexed pages, and its stored form."""
 
 import struct
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -120,9 +122,17 @@ class Segment:
             _HEADER.pack(_MAGIC, FORMAT_VERSION, ANALYSIS_VERSION, xxh3_64_intdigest(body)) + body
         )
 
+    @staticmethod
+    def records_in(data: bytes) -> list[int]:
+        """Name the records whose texts `unpack` needs, in order."""
+        with _reporting_damage():
+            pages = next(_read_arrays(_checked_body(data)))
+            records: list[int] = pages.reshape(-1, PAGE_COLUMNS)[:, RECORD].tolist()
+        return records
+
     @classmethod
     def unpack(cls, data: bytes, texts: Texts) -> "Segment":
-        try:
+        with _reporting_damage():
             pages, *arrays = _read_arrays(_checked_body(data))
             ragged = map(Ragged, arrays[6::2], (array.view(np.uint8) for array in arrays[7::2]))
             columns = dict(zip(_RAGGED, ragged, strict=True))
@@ -133,8 +143,14 @@ class Segment:
                 **columns,
                 texts=texts,
             )
-        except (ValueError, struct.error, zstandard.ZstdError) as error:
-            raise SegmentError(f"An index segment is damaged: {error}.") from error
+
+
+@contextmanager
+def _reporting_damage() -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, struct.error, zstandard.ZstdError) as error:
+        raise SegmentError(f"An index segment is damaged: {error}.") from error
 
 
 def _checked_body(data: bytes) -> memoryview:
@@ -155,9 +171,8 @@ def _checked_body(data: bytes) -> memoryview:
     return body
 
 
-def _read_arrays(body: memoryview) -> list[Array]:
+def _read_arrays(body: memoryview) -> Iterator[Array]:
     decompressor = zstandard.ZstdDecompressor()
-    arrays = []
     for kind, rising in _STORED:
         (size,) = _FRAME.unpack_from(body)
         frame, body = body[_FRAME.size :][:size], body[_FRAME.size :][size:]
@@ -168,5 +183,4 @@ def _read_arrays(body: memoryview) -> list[Array]:
         array: Array = np.empty(len(planes) // width, kind)
         for byte, plane in enumerate(planes.reshape(width, len(array))):
             array.view(np.uint8)[byte::width] = plane
-        arrays.append(np.cumsum(array, dtype=kind, out=array) if rising else array)
-    return arrays
+        yield np.cumsum(array, dtype=kind, out=array) if rising else array

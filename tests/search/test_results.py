@@ -105,7 +105,15 @@ def test_snippets_are_cut_at_the_right_bytes_in_any_script(index, letters):
     for word in chance.sample(words[:-40], 100):
         (hit,) = cluster.search(word).hits
         assert [hit.snippet[start:end] for start, end in hit.marks] == [word]
-        assert f" {hit.snippet} " in f" {' '.join(words)} " and 100 < len(hit.snippet) < 220
+        assert f" {hit.snippet} " in f" {' '.join(words)} "
+        assert 198 < sum(1 + (ord(char) >= 0x1100) for char in hit.snippet) < 220
+
+
+def test_a_snippet_is_found_beside_megabytes_that_hold_no_word(index):
+    (hit,) = (
+        index(page=Fields("Title", "lead " + "=" * 5_000_000 + " needle")).search("needle").hits
+    )
+    assert [hit.snippet[start:end] for start, end in hit.marks] == ["needle"]
 
 
 def test_near_duplicates_fold_but_pages_that_share_a_template_do_not(index):

@@ -215,6 +215,7 @@ def test_a_page_whose_text_is_damaged_is_reported_and_harms_no_other(server, sha
     with writer.lock.transaction() as sql:
         where = (made_page(1, "alpha one").fields, int(Blob.FIELDS))
         sql.run("UPDATE chunks SET data = ? WHERE data = ? AND kind = ?", (b"junk" * 9, *where))
+        sql.run("DELETE FROM chunks WHERE kind = ?", (int(Blob.MEMBERS),))  # Only a rebuild's.
     copy = loaded(server)
     assert (snippet_of(copy, "alpha"), snippet_of(copy, "beta")) == ("", "beta two")
     assert "damaged text" in caplog.text

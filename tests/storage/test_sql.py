@@ -100,11 +100,12 @@ def eventually(action):
     return action()
 
 
-def test_a_newer_schema_is_refused_and_left_alone(database, writer):
+@pytest.mark.parametrize(("schema", "cure"), [(99, "Upgrade"), (1, "Export")])
+def test_an_unknown_schema_is_refused_and_left_alone(database, writer, schema, cure):
     with writer.transaction() as sql:
-        write_counters(sql, schema=99)
+        write_counters(sql, schema=schema)
     database.create([NAMES], cluster=8)
-    with pytest.raises(ConflictError, match=r"schema 99.*Upgrade"):
+    with pytest.raises(ConflictError, match=f"schema {schema}.*{cure}"):
         database.cluster()
 
 

@@ -35,7 +35,7 @@ MAX_KEYS = 1 << 10  # A match is its token's number times this, plus its list's 
 PASSAGE_TOKENS = 24
 LEAD_TOKENS = 12  # How far before and after a passage's first match its snippet may reach.
 REACH_TOKENS = 84
-REACH_BYTES = 260  # Or so much text, which fills a snippet too.
+ENOUGH_STOPS, ENOUGH_BYTES = 3, 260  # Less than that reach fills a snippet, if it has both.
 HEADING_GAIN = 1.25
 ADJACENT_GAIN = 0.25
 REPEAT_GAIN = 0.02
@@ -219,9 +219,10 @@ def _locate(part: Row, page: int, focus: int, passage: Array) -> int:
     stops = i32(part.stops + offsets[page])
     last = (offsets[page + 1] - offsets[page]) // 4 - 1
     first = min(max(focus - LEAD_TOKENS, 0) // STOP_TOKENS, max(last - 1, 0))
-    after = end = min(focus // STOP_TOKENS + 1, last)
+    after = min(focus // STOP_TOKENS + 1, last)
+    end = min(after + ENOUGH_STOPS, last)
     furthest = min((focus + REACH_TOKENS) // STOP_TOKENS + 1, last)
-    while end < furthest and stops[end] - stops[after] < REACH_BYTES:
+    while end < furthest and stops[end] - stops[after] < ENOUGH_BYTES:
         end += 1
     passage[TEXT_START] = i64(part.text_offsets)[page]
     passage[TABLE_START] = i64(part.table_offsets)[page]
