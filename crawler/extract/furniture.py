@@ -31,10 +31,8 @@ _MENU_NAME = re.compile(
     r"|skip|noprint|cookies?|consent|share|social)(?![a-z])"
 )
 _FOOTER_NAME = re.compile("footer|copyright")
-# Every name above has one of these. Most ids are new to the cache, and this is the quicker test.
-_ANY_NAME = re.compile(
-    "n(?:av|oprint)|menu|bar|crumb|toc|head|banner|pag|s(?:kip|hare|ocial)|co[onp]|foot"
-)
+# Both, less their word boundaries. Most ids are new to the cache, and this is the quicker test.
+_ANY_NAME = re.compile(re.sub(r"\(\?<?!.*?\)", "", f"{_MENU_NAME.pattern}|{_FOOTER_NAME.pattern}"))
 # A `card-header` or a `menu-item` belongs to a piece of content, unless it is only links.
 _PART_NAME = re.compile(
     r"(?<![a-z])(?:card|panel|table|item|accordion|section|post|entry|article|blockquote|recipe)"

@@ -14,6 +14,7 @@ from slave.index.segment import MAX_SEGMENT_BYTES, Segment
 FAN_IN = 10
 SMALL_BYTES = 1 << 20  # Segments below this are all of one tier.
 MAX_DEAD_SHARE = 0.3
+_COPIED = ("cards", "facets", "outlines", "lines", "stops", "names")
 
 
 def plan_merge(sizes: Sequence[int], dead_shares: Sequence[float], settle: bool) -> list[int]:
@@ -70,9 +71,6 @@ def merge_segments(segments: Sequence[Segment], dead: Array) -> Segment:
         postings,
         spelling_keys[used],
         spellings,
-        **{
-            name: column(name)
-            for name in ("cards", "facets", "outlines", "lines", "stops", "names")
-        },
+        **{name: column(name) for name in _COPIED},
         texts=Texts(column("texts.rows")),
     )

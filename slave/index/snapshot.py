@@ -119,9 +119,8 @@ class Snapshot:
 
     def has_few_postings(self, request: Find) -> bool:
         """Judge by the largest segment."""
-        postings = (
-            effort(self._lookups[0], request.steps) * self._pages / len(self._segments[0].ids)
-        )
+        share = len(self._segments[0].ids) / self._pages
+        postings = effort(self._lookups[0], request.steps) / share
         return postings <= INLINE_POSTINGS and not request.facets
 
     def _table(self, slots: bytes) -> tuple[Array, list[Array]]:

@@ -96,14 +96,15 @@ def find(
 @kernel
 def effort(lookups: Array, plan: bytes) -> int:
     """Estimate a query's work in one segment, in postings to score."""
-    steps, postings = np.frombuffer(plan, STEP), np.empty(1, LIST)[0]
+    # The array must stay in use, since a row of it keeps no reference to its memory.
+    steps, lists = np.frombuffer(plan, STEP), np.empty(1, LIST)
     fetch_keys(lookups, steps)
     total = 0
     for step in steps:
         if step.op == DATED:
             total += MAX_PAGES
         elif step.op in (SCORE_TEXT, WORD):
-            count = open_list(lookups[TEXT_INDEX], step.key, postings)
+            count = open_list(lookups[TEXT_INDEX], step.key, lists[0])
             total += count * (PHRASE_COST if step.op == WORD else 1)
     return total
 
