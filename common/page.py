@@ -72,7 +72,7 @@ class Page(Struct, array_like=True):
 
 
 def pack_fields(fields: Fields) -> bytes:
-    """The text comes first, in UTF-8. A shard keeps these very bytes in memory, for snippets."""
+    """The text comes first, in UTF-8. A shard cuts its snippets from these very bytes."""
     rest = pack(replace(fields, text=""))
     return blocks.compress(fields.text.encode() + rest + _REST_SIZE.pack(len(rest)))
 

@@ -76,25 +76,17 @@ u8, u16, u32 = map(_pointer_to, (types.uint8, types.uint16, types.uint32))
 i32, i64, f32 = map(_pointer_to, (types.int32, types.int64, types.float32))
 
 
-def _count_ones(_: Any, word: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.ctpop(args[0])
+def _on_word(instruction: Callable[[Any, Any], Any]) -> Callable[[int], int]:
+    """Make a function of one int64 from what emits its instruction, given a builder and a word."""
 
-    return types.int64(types.int64), generate
+    def typed(_: Any, word: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            return instruction(builder, args[0])
 
+        return types.int64(types.int64), generate
 
-def _leading_zeros(_: Any, word: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.ctlz(args[0], context.get_constant(types.boolean, False))
-
-    return types.int64(types.int64), generate
-
-
-def _big_endian(_: Any, word: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.bswap(args[0])
-
-    return types.int64(types.int64), generate
+    compiled: Callable[[int], int] = intrinsic(typed)
+    return compiled
 
 
 def _prefetch(_: Any, address: Any) -> Any:
@@ -121,9 +113,9 @@ def _choose(_: Any, condition: Any, first: Any, second: Any) -> Any:
 
 prefetch: Callable[[int], None] = intrinsic(_prefetch)  # Any address is harmless.
 choose: Callable[[Any, Any, Any], Any] = intrinsic(_choose)  # As `if` and `else`, but no branch.
-big_endian: Callable[[int], int] = intrinsic(_big_endian)
-count_ones: Callable[[int], int] = intrinsic(_count_ones)
-leading_zeros: Callable[[int], int] = intrinsic(_leading_zeros)
+big_endian = _on_word(lambda builder, word: builder.bswap(word))
+count_ones = _on_word(lambda builder, word: builder.ctpop(word))
+leading_zeros = _on_word(lambda builder, word: builder.ctlz(word, cgutils.false_bit))
 
 
 def address(array: Array) -> int:

@@ -21,7 +21,7 @@ from slave.index.jit import (
     prefetch,
     u32,
 )
-from slave.index.query.lists import locate, lowest_bit, open_list, read_positions
+from slave.index.query.lists import locate, lowest_bit, open_list, posting_of, read_positions
 from slave.index.segment import LINKED, PAGE_COLUMNS
 
 MAX_POSITIONS = 256  # Of one word on one page. Later ones earn nothing.
@@ -72,8 +72,7 @@ def add_bonuses(
             open_list(lookup, step.key, word)
             word.weight, word.index = step.weight, step.arg
             for row in own:
-                place = locate(word, hits[row].page)
-                postings[row, count] = posting = word.first + place if place >= 0 else -1
+                postings[row, count] = posting = posting_of(word, hits[row].page)
                 prefetch(lookup.skips + 4 * (posting >> SKIP_SHIFT))
             count += 1
     for row in own:

@@ -98,6 +98,13 @@ def locate(postings: Row, page: int) -> int:
 
 
 @inlined
+def posting_of(postings: Row, page: int) -> int:
+    """Return the number, within its segment, of a page's posting in a list, or -1."""
+    place = locate(postings, page)
+    return postings.first + place if place >= 0 else -1
+
+
+@inlined
 def last_at_most(values: Pointer, size: int, value: int) -> int:
     """Search ascending values, and return 0 if all are greater."""
     at = 0

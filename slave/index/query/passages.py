@@ -23,8 +23,8 @@ from slave.index.query.lists import (
     LIST,
     TEXT_INDEX,
     last_at_most,
-    locate,
     open_list,
+    posting_of,
     read_positions,
 )
 from slave.index.segment import STOP_TOKENS
@@ -100,9 +100,9 @@ def _fetch(part: Row, lookup: Row, lists: Array, pages: Array) -> None:
         prefetch(part.name_offsets + 8 * page)
     for postings in lists:
         for page in pages:
-            place = locate(postings, page) if page >= 0 else -1
-            if place >= 0:
-                prefetch(lookup.positions + u32(lookup.skips)[postings.first + place >> SKIP_SHIFT])
+            posting = posting_of(postings, page) if page >= 0 else -1
+            if posting >= 0:
+                prefetch(lookup.positions + u32(lookup.skips)[posting >> SKIP_SHIFT])
     for page in pages:
         if page >= 0:
             prefetch(part.outlines + i64(part.outline_offsets)[page])
@@ -161,8 +161,7 @@ def _gather(
     text_start = _outline_of(part, page)[0][1] + 1
     count = 0
     for key in range(len(lists)):
-        place = locate(lists[key], page)
-        posting = lists[key].first + place if place >= 0 else -1
+        posting = posting_of(lists[key], page)
         new = read_positions(lookup, posting, positions[: len(matches) - count])
         first = 0
         while first < new and positions[first] < text_start:
